@@ -1,0 +1,31 @@
+# micromamba create -f environment.yml && micromamba activate fymdn
+# Then: make figures ENV=active, make test ENV=active
+name: fymdn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2.13.0
+  - hatchling
+  - hypothesis
+  - jupyterlab
+  - make
+  - matplotlib-base
+  - mypy
+  - nbval
+  - numpy>=2.2
+  - pandas
+  - papermill
+  - pip
+  - pytest
+  - python-build
+  - pyyaml
+  - ruff
+  - scikit-learn
+  - scipy
+  - seaborn-base
+  - tqdm
+  - types-pyyaml
+  - pip:
+      - --editable .

@@ -1,0 +1,38 @@
+"""The four measured Cf-252(sf) mass distributions that the paper's figures use."""
+
+import numpy as np
+import pandas as pd
+
+from fymdn.resources import shipped
+
+# Published statistical errors, as c·Y^p with Y in per cent.
+_ERRORS = {
+    "Hambsch": (0.002912, 0.5),
+    "Göök": (0.002842, 0.5),
+    "Zeynalov": (0.01, 1.0),
+    "Romano": (0.0414, 0.5),
+}
+# These were published with Y(A) = Y(total − A). Romano's total is one short of 252.
+_MIRRORS = {"Zeynalov": 252, "Romano": 251}
+
+
+def measured_cf252() -> pd.DataFrame:
+    """Hambsch, Göök, Zeynalov and Romano at A = 90–162, per fission, as a long-form table.
+
+    The paper names the first three. That Romano is its fourth is our inference.
+
+    >>> table = measured_cf252()
+    >>> print(round(table.loc[table["mass"] == 108, "yield"].mean(), 4))
+    0.0621
+    """
+    published = pd.read_csv(shipped("data") / "cf252_measured.csv", comment="#")
+    masses = np.arange(90, 163)
+    sets = []
+    for name, (coefficient, power) in _ERRORS.items():
+        curve = published[published["dataset"] == name].set_index("mass")["yield_percent"]
+        source = np.minimum(masses, _MIRRORS[name] - masses) if name in _MIRRORS else masses
+        percent = curve[source].to_numpy()
+        columns = {"dataset": name, "reaction": "Cf-252(sf)", "energy_mev": 0.0, "mass": masses}
+        values = {"yield": percent / 100, "uncertainty": coefficient * percent**power / 100}
+        sets.append(pd.DataFrame(columns | values))
+    return pd.concat(sets, ignore_index=True)

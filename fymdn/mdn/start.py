@@ -1,0 +1,190 @@
+"""Where training starts, and the prior on the weights."""
+
+import numpy as np
+import torch
+from scipy.special import ndtri
+from torch import Tensor
+
+from fymdn.checks import Array
+from fymdn.mdn.mixture import NARROWEST, Mixture
+from fymdn.mdn.network import Network
+from fymdn.mdn.objective import Objective, chunks
+from fymdn.mdn.targets import Targets
+
+# Standard deviations of the prior, for standardised inputs and targets.
+BODY_SD = 3.0
+MEAN_SD = 5.0
+WIDTH_SD = 1.0
+BIAS_SD = 100.0
+# The hidden nodes may drift only slowly along a linear input, whose trend the readout carries.
+DRIFT_SD = 0.1
+
+
+def best_start(
+    network: Network, mixture: Mixture, x: Tensor, targets: Targets, rngs: list[np.random.Generator]
+) -> tuple[Objective, Tensor]:
+    """The objective and starting weights for one Gaussian, a network for each generator.
+
+    One input often carries nearly all the structure. So with a few inputs, a grid along each
+    competes with one in random directions.
+    """
+    free = [i for i in range(network.inputs) if i not in network.linear_inputs]
+    inputs = x.T.cpu().numpy()
+    bodies, starts, losses = [], [], []
+    for axis in [None, *free] if 1 < len(free) <= 4 else [None]:
+        body = torch.from_numpy(np.array([_grid(network, inputs, axis, r) for r in rngs])).to(x)
+        objective = Objective(network, mixture, x, targets, *prior(network, mixture, body))
+        weights = _ridge_readout(objective)
+        if not 1 < len(free) <= 4:
+            return objective, weights
+        bodies.append(body)
+        starts.append(weights)
+        losses.append(objective.score(weights).loss.nan_to_num(torch.inf))
+    best = torch.stack(losses).argmin(0), torch.arange(len(rngs), device=x.device)
+    anchor, stiffness = prior(network, mixture, torch.stack(bodies)[best])
+    return Objective(network, mixture, x, targets, anchor, stiffness), torch.stack(starts)[best]
+
+
+def _grid(network: Network, x: Array, axis: int | None, rng: np.random.Generator) -> Array:
+    """Hidden weights that space the first layer's steps evenly across the inputs x (N, D)."""
+    nodes = network.hidden[0]
+    linear = list(network.linear_inputs)
+    direction = rng.normal(size=(nodes, network.inputs))
+    if len(linear) < network.inputs:
+        direction[:, linear] = 0
+    if axis is not None:
+        direction *= 0.01
+        direction[:, axis] = 1
+    direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+    direction *= np.where(direction[:, :1] < 0, -1, 1)
+    along = x[:: 1 + len(x) // 10_000] @ direction.T
+    span = np.maximum(np.ptp(along, axis=0), 1.0)
+    place = (np.arange(nodes) + rng.uniform(0.2, 0.8, nodes)) / nodes
+    centre = along.min(0) + span * (1.1 * place - 0.05)
+    free = max(1, network.inputs - len(linear)) if axis is None else 1
+    # Each step rises over about three spacings, so neighbours overlap smoothly.
+    slope = 0.7 * max(nodes ** (1 / free), 3) / span
+    first = np.column_stack([direction * slope[:, None], -slope * centre])
+    first[:, linear] += rng.normal(0, DRIFT_SD, (nodes, len(linear)))
+    deeper = [rng.normal(0, shape[1] ** -0.5, shape) for shape in network.layer_shapes[1:]]
+    return np.concatenate([layer.ravel() for layer in (first, *deeper)])
+
+
+def prior(network: Network, mixture: Mixture, body: Tensor) -> tuple[Tensor, Tensor]:
+    """The prior's centre and inverse variance. The body is anchored where it starts."""
+    anchor = torch.cat([body, body.new_zeros(len(body), network.size - network.body_size)], 1)
+    deviation = torch.full_like(anchor, BODY_SD)
+    nodes, columns = network.layer_shapes[0]
+    first = deviation[:, : nodes * columns].unflatten(1, (nodes, columns))
+    first[..., list(network.linear_inputs)] = DRIFT_SD
+    readout = network.readout(deviation)
+    readout[:] = WIDTH_SD
+    readout[:, mixture.means] = MEAN_SD
+    readout[:, :, network.hidden[-1]] = BIAS_SD
+    return anchor, deviation**-2
+
+
+def _ridge_readout(objective: Objective) -> Tensor:
+    """Weights for one component: means by ridge regression, then widths from the residuals."""
+    mixture, targets = objective.mixture, objective.targets
+    weights = objective.anchor.clone()
+    count, value = targets.count[:, None, :, 0], targets.value[..., 0]
+    scatter = torch.zeros_like(value) if targets.variance is None else targets.variance[..., 0]
+    if mixture.log_mean:
+        # A mean near or below zero says only that the truth is within its error of zero.
+        level = value.maximum((scatter / count).sqrt())
+        least = torch.where(level > 0, level, torch.inf).amin(2, keepdim=True)
+        level = level.maximum(least)
+        value, scatter = level.log(), scatter / level.square()
+
+    variance = scatter.mean(2, keepdim=True).expand_as(value) + 1e-3
+    for _ in range(2):
+        fitted = _ridge(objective, weights, mixture.means, value, count / variance)
+        misfit = scatter + (value - fitted).square()
+        misfit += 1e-3 * misfit.median(2, keepdim=True).values + NARROWEST**2
+        # The logarithm of a single squared residual is 1.27 too low on average.
+        log_width = (misfit.log() + 1.27 * (scatter == 0)) / 2
+        variance = (
+            2 * _ridge(objective, weights, mixture.widths, log_width, count.expand_as(value))
+        ).exp()
+    return weights
+
+
+def _ridge(
+    objective: Objective, weights: Tensor, rows: slice, value: Tensor, information: Tensor
+) -> Tensor:
+    """Fit these readout rows of `weights` in place, and return their outputs."""
+    network = objective.network
+    gram, moment = _normal_equations(objective, weights, value * information, information)
+    gram += network.readout(objective.stiffness)[:, rows].diag_embed()
+    gram.diagonal(0, -2, -1).mul_(1 + 1e-12)
+    network.readout(weights)[:, rows] = torch.linalg.solve(gram, moment)
+    pieces = chunks(objective.x.shape[1], len(weights) * network.feature_size)
+    return torch.cat([network.forward(weights, objective.x[:, i])[:, rows] for i in pieces], 2)
+
+
+def _normal_equations(
+    objective: Objective, weights: Tensor, pull: Tensor, information: Tensor
+) -> tuple[Tensor, Tensor]:
+    size = objective.network.feature_size
+    gram = weights.new_zeros(*pull.shape[:2], size, size)
+    moment = weights.new_zeros(*pull.shape[:2], size)
+    for i in chunks(objective.x.shape[1], moment.numel()):
+        features = objective.network.features(weights, objective.x[:, i])
+        gram += (features[:, None] * information[:, :, None, i]) @ features[:, None].mT
+        moment += pull[:, :, i] @ features.mT
+    return gram, moment
+
+
+def width_stiffness(objective: Objective, weights: Tensor) -> Tensor:
+    """The prior, with the widths as stiff as the evidence prefers (MacKay, 1992).
+
+    A width is far less well measured than a mean, and left free it follows the noise.
+    """
+    network, rows = objective.network, objective.mixture.widths
+    score = objective.score(weights)
+    gram, slope = _normal_equations(
+        objective, weights, score.gradient[:, rows], score.information[:, rows]
+    )
+    moment = (gram @ network.readout(weights)[:, rows, :, None])[..., 0] - slope
+
+    stiffness = objective.stiffness.clone()
+    chosen = network.readout(stiffness)[:, rows]
+    trials = chosen * torch.logspace(-1, 5, 13).to(weights)[:, None, None, None]
+    trials[..., network.hidden[-1]] = BIAS_SD**-2
+    best = torch.full_like(chosen[..., 0], -torch.inf)
+    for trial in trials:
+        lower = torch.linalg.cholesky_ex(gram + trial.diag_embed()).L
+        explained = torch.linalg.solve_triangular(lower, moment[..., None], upper=False)[..., 0]
+        evidence = (explained.square() + trial.log() - 2 * lower.diagonal(0, -2, -1).log()).sum(-1)
+        chosen[:] = torch.where((evidence > best)[..., None], trial, chosen)
+        best = torch.fmax(best, evidence)
+    return stiffness
+
+
+def split_components(
+    single: Objective, weights: Tensor, network: Network, mixture: Mixture, noise: Tensor
+) -> Tensor:
+    """Weights for a mixture whose components fan out around the fitted single Gaussian.
+
+    `noise` (B, K, d) is standard normal, and makes the networks of a batch start apart.
+    """
+    components = mixture.components
+    readout = single.network.readout(weights)
+    means, widths = readout[:, single.mixture.means], readout[:, single.mixture.widths]
+    score = single.score(weights)
+    information = score.information[:, single.mixture.means]
+    count = single.targets.count[:, None, :, 0]
+    # The readout row that comes closest to the single Gaussian's width.
+    spare = weights.clone()
+    _ridge(single, spare, single.mixture.means, (count / information).sqrt(), information / count)
+    width = single.network.readout(spare)[:, single.mixture.means]
+
+    quantiles = torch.from_numpy(ndtri((np.arange(components) + 0.5) / components)).to(weights)
+    fan = 0.7 * (quantiles[noise.argsort(1)] + 0.2 * noise)
+    rows = [
+        (means[:, None] + fan[..., None] * width[:, None]).flatten(1),
+        widths.repeat(1, components, 1).flatten(1),
+        weights.new_zeros(len(weights), components * network.feature_size),
+    ]
+    return torch.cat([weights[:, : network.body_size], *rows], 1)

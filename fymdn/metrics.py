@@ -1,0 +1,52 @@
+"""The paper's two figures of merit, taken over A_c/2 ± 36."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fymdn.checks import finite_array
+from fymdn.columns import checked_table
+from fymdn.reactions import Reaction
+from fymdn.yields import Yields
+
+
+def average_uncertainty(spread: Yields | pd.DataFrame, *, cutoff: float | None = None) -> float:
+    """Eq. 8: ε = ⟨σ(A) / Ȳ(A)⟩, of a prediction or of a table of samples.
+
+    Samples use the n − 1 standard deviation. Masses with Ȳ below `cutoff` are left out.
+    """
+    if isinstance(spread, Yields):
+        inside = _in_window(spread.masses, spread.reaction)
+        mean, std = spread.mean[inside], spread.std[inside]
+    else:
+        samples = checked_table("samples", spread, ["reaction", "mass", "yield"])
+        if len(reactions := samples["reaction"].unique()) > 1:
+            raise ValueError(f"samples holds {', '.join(reactions)}; ε is for one reaction")
+        inside = _in_window(samples["mass"].to_numpy(), reactions[0])
+        points = samples[inside].groupby(["energy_mev", "mass"])["yield"]
+        if points.size().min() < 2:
+            raise ValueError("samples has a mass with 1 sample; a spread needs 2 or more")
+        mean, std = points.mean().to_numpy(), points.std().to_numpy()
+    keep = mean >= (-np.inf if cutoff is None else cutoff)
+    if not keep.any():
+        raise ValueError(f"cutoff is {cutoff}, and no yield is that large")
+    return float(np.mean(std[keep] / mean[keep]))
+
+
+def mean_difference(prediction: Yields, exact: Any) -> float:
+    """Eq. 9: ⟨|Ȳ(A) − Y_exact(A)|⟩, where `exact` has a yield for each of `prediction.masses`."""
+    truth = finite_array("exact", exact)
+    if truth.shape != prediction.mean.shape:
+        raise ValueError(
+            f"exact has shape {truth.shape}, but there are {len(prediction.mean)} masses"
+        )
+    inside = _in_window(prediction.masses, prediction.reaction)
+    return float(np.abs(prediction.mean - truth)[inside].mean())
+
+
+def _in_window(masses: np.ndarray, reaction: str) -> np.ndarray:
+    inside = np.abs(masses - Reaction.parse(reaction).compound_mass / 2) <= 36
+    if not inside.any():
+        raise ValueError(f"no mass from {masses.min():g} to {masses.max():g} is within A_c/2 ± 36")
+    return inside

@@ -1,0 +1,46 @@
+"""What every notebook starts and ends with."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import seaborn as sns
+from IPython.core.getipython import get_ipython
+from matplotlib.figure import Figure
+
+from fymdn import parameters, plots
+
+
+def start() -> None:
+    """Check the parameters that papermill passed, if any, and set the style of the figures.
+
+    Call it in the first code cell after the `parameters` cell.
+    """
+    shell = get_ipython()
+    cells = shell.user_ns["In"] if shell else []
+    # papermill puts its values in a cell of their own, straight after the defaults.
+    if len(cells) > 3 and cells[-2].startswith("# Parameters\n") and shell:
+        first = len(cells) - 3
+        defaults, given = (parameters.assignments(cell) for cell in cells[first:-1])
+        shell.user_ns.update(parameters.checked(defaults, given))
+    sns.set_theme(
+        context="paper",
+        style="ticks",
+        palette=list(plots.COLOURS),
+        font="DejaVu Sans",
+        rc={"figure.dpi": 80, "figure.constrained_layout.use": True, "legend.frameon": False},
+    )
+
+
+def save_figure(figure: Figure, name: str, folder: str = "") -> None:
+    """Write `name`.png to `folder`, or to $FYMDN_FIGURE_DIR, or else to the nearest figures/."""
+    nearest = "../figures" if Path.cwd().name == "notebooks" else "figures"
+    target = Path(folder or os.environ.get("FYMDN_FIGURE_DIR") or nearest)
+    target.mkdir(parents=True, exist_ok=True)
+    figure.savefig(target / f"{name}.png", dpi=130)
+
+
+def report_targets(met: Mapping[str, object]) -> None:
+    """Print whether each target is met. Unlike the figures behind it, this is alike on any CPU."""
+    for target, verdict in met.items():
+        print(f"{'met   ' if verdict else 'MISSED'}  {target}")

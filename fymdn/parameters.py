@@ -1,0 +1,73 @@
+"""Notebook parameters: papermill only warns about a misspelt one, and passes most as text."""
+
+import ast
+import difflib
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+
+def assignments(source: str) -> dict[str, Any]:
+    """The `name = literal` lines of a cell."""
+    values = {}
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Assign):
+            try:
+                value = ast.literal_eval(node.value)
+            except ValueError:
+                value = ast.unparse(node.value)
+            values[ast.unparse(node.targets[0])] = value
+    return values
+
+
+def checked(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """`given`, with each value converted to the type of its default.
+
+    >>> checked({"quick": True, "sizes": [10], "rate": 0.1}, {"sizes": "[1, 2]", "rate": "1e-4"})
+    {'sizes': [1, 2], 'rate': 0.0001}
+    """
+    valid = "Valid parameters: " + ", ".join(f"{k} = {v!r}" for k, v in defaults.items())
+    converted = {}
+    for name, value in given.items():
+        if name not in defaults:
+            close = difflib.get_close_matches(name, list(defaults), 1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ValueError(f"unknown parameter {name!r}.{hint} {valid}")
+        try:
+            converted[name] = _convert(value, defaults[name])
+        except (ValueError, yaml.YAMLError):
+            kind = _kind(defaults[name])
+            raise ValueError(f"parameter {name} is {value!r}; it must be {kind}. {valid}") from None
+    return converted
+
+
+def _convert(value: Any, default: Any) -> Any:
+    if isinstance(default, str):
+        # papermill reads a folder called 2026 as a number.
+        if type(value) in (str, int):
+            return str(value)
+        raise ValueError
+    if isinstance(default, list):
+        items = yaml.safe_load(value) if isinstance(value, str) else value
+        if isinstance(items, list) and (items or not default):
+            return [_convert(item, default[0] if default else "") for item in items]
+    elif isinstance(default, bool):
+        flag = yaml.safe_load(value) if isinstance(value, str) else value
+        if isinstance(flag, bool):
+            return flag
+    elif type(value) in (str, int, float) and math.isfinite(number := float(value)):
+        if isinstance(default, float):
+            return number
+        if number.is_integer():
+            return int(number)
+    raise ValueError
+
+
+def _kind(default: Any) -> str:
+    if isinstance(default, list):
+        return f"a list in brackets, each item {_kind(default[0] if default else '')}"
+    return {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[
+        type(default)
+    ]

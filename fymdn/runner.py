@@ -1,0 +1,105 @@
+"""Run the shipped notebooks through papermill."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from traitlets import default
+
+from fymdn import parameters
+from fymdn.resources import shipped
+
+PAPER_NOTEBOOKS = 5
+
+
+class NotebookError(RuntimeError):
+    """A cell failed. The notebook was kept as far as it ran."""
+
+
+class _ThisPython(AsyncKernelManager):
+    """Ignores installed kernels: a user's "python3" may be an environment without fymdn."""
+
+    @default("transport")
+    def _off_the_network(self) -> str:
+        return "tcp" if sys.platform == "win32" else "ipc"
+
+    @default("kernel_spec_manager")
+    def _no_installed_kernels(self) -> KernelSpecManager:
+        return KernelSpecManager(kernel_dirs=[])
+
+
+def find(names: Sequence[str]) -> list[Path]:
+    """Notebooks by number, name or path. No names means those of the paper."""
+    known = sorted(shipped("notebooks").glob("[0-9]*.ipynb"))
+    found = []
+    for name in names:
+        stem = Path(name).stem
+        matches = [p for p in known if stem in (p.stem, p.stem[3:]) or stem.zfill(2) == p.stem[:2]]
+        if name.endswith(".ipynb") and Path(name).is_file():
+            matches = [Path(name)]
+        if not matches:
+            raise ValueError(
+                f"no notebook {name!r}; choose from {', '.join(p.stem for p in known)}"
+            )
+        found.append(matches[0])
+    return found or known[:PAPER_NOTEBOOKS]
+
+
+def defaults(notebook: Path) -> dict[str, Any]:
+    cells = nbformat.read(notebook, as_version=4).cells
+    tagged = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+    return parameters.assignments("\n".join(tagged))
+
+
+def reproduce(notebooks: Sequence[Path], given: Mapping[str, Any], out: Path) -> None:
+    """Run each notebook into `out`, with those of the given parameters that it has."""
+    declared = [defaults(notebook) for notebook in notebooks]
+    parameters.checked({k: v for own in declared for k, v in own.items()}, given)
+    given = {"figure_dir": str(out / "figures"), **given}
+    plans = [
+        parameters.checked(own, {k: v for k, v in given.items() if k in own}) for own in declared
+    ]
+    for notebook in notebooks:
+        _refuse_to_overwrite(notebook, out / notebook.name)
+    for notebook, plan in zip(notebooks, plans, strict=True):
+        execute(notebook, plan, out / notebook.name)
+
+
+def execute(notebook: Path, values: Mapping[str, Any], target: Path) -> None:
+    _refuse_to_overwrite(notebook, target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        papermill.execute_notebook(
+            notebook,
+            target,
+            parameters=dict(values),
+            kernel_name="python3",
+            kernel_manager_class=_ThisPython,
+            progress_bar={"desc": notebook.stem},
+        )
+    except papermill.PapermillExecutionError as error:
+        raise NotebookError(
+            f"{notebook.stem} failed with {error.ename}: {error.evalue}\n"
+            f"The partial notebook is {target}"
+        ) from None
+    except DeadKernelError:
+        raise NotebookError(f"the kernel of {notebook.stem} died; see {target}") from None
+
+
+def _refuse_to_overwrite(notebook: Path, target: Path) -> None:
+    """Only an earlier run's output may be replaced."""
+    if not target.exists():
+        return
+    try:
+        is_output = "papermill" in json.loads(target.read_bytes()).get("metadata", {})
+    except ValueError:
+        is_output = False
+    if target.samefile(notebook) or not is_output:
+        raise ValueError(f"{target} is a source notebook; choose another folder for --out")

@@ -1,0 +1,261 @@
+"""The paper's method: teach an MDN the spread of samples of Y(A)."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fymdn.checks import Array, finite_array
+from fymdn.columns import checked_table
+from fymdn.mdn import MDN
+from fymdn.mdn.targets import distinct_rows
+from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
+from fymdn.sample_model import Domain, SampleModel
+
+NODES = (10, 20, 40, 80)
+MOST_COMPONENTS = 6
+# A window whose yields add up to 2 within this share holds the whole curve but for its tails.
+WHOLE_CURVE = 0.05
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    components: int | None = None
+    hidden: Sequence[int] | None = None
+    members: int | None = None
+    symmetric: bool | None = None
+    normalised: bool | None = None
+    cutoff: float | None = None
+
+
+_RECIPES = {
+    "default": _Recipe(),
+    "paper": _Recipe(hidden=(10,), members=1, symmetric=False, normalised=False, cutoff=1e-3),
+}
+
+
+@dataclass
+class _Task:
+    """One reaction of one sample set, ready for a network."""
+
+    domain: Domain
+    x: Array
+    y: Array
+    seed: int
+    components: int
+    hidden: tuple[int, ...]
+
+
+def fit_samples(
+    samples: pd.DataFrame,
+    *,
+    recipe: str = "default",
+    seed: int = 0,
+    components: int | None = None,
+    hidden: Sequence[int] | None = None,
+    members: int | None = None,
+    symmetric: bool | None = None,
+    normalised: bool | None = None,
+    cutoff: float | None = None,
+    device: str | None = None,
+    max_steps: int = 2000,
+    progress: bool = True,
+) -> SampleModel:
+    """Learn the distribution of `samples`: one row a sample, with reaction, mass and yield.
+
+    Induced fission also needs `energy_mev`. An option left at None follows the recipe, and
+    docs/fitting-samples.md lists what each recipe does.
+
+    Args:
+        recipe: "default", or "paper" for the published one.
+        components: Gaussians at each mass. By default one for each `dataset` that overlaps.
+        hidden: Nodes in each layer.
+        members: Networks in the ensemble.
+        symmetric: Make Y(A) = Y(A_c − A) in every drawn curve.
+        normalised: Give every drawn curve the sum of the samples' mean curve.
+        cutoff: Train only on masses whose mean yield reaches this.
+
+    >>> from fymdn.training_sets import draw_samples, model_table
+    >>> samples = draw_samples(model_table("Cf-252(sf)", delta=0.05), 200)
+    >>> y = fit_samples(samples, members=4).predict("Cf-252(sf)", masses=[140])
+    >>> print(f"{y.mean[0]:.3f} ± {y.std[0]:.3f}")
+    0.056 ± 0.003
+    """
+    return fit_sample_sets(
+        [samples],
+        seeds=[seed],
+        recipe=recipe,
+        components=components,
+        hidden=hidden,
+        members=members,
+        symmetric=symmetric,
+        normalised=normalised,
+        cutoff=cutoff,
+        device=device,
+        max_steps=max_steps,
+        progress=progress,
+    )[0]
+
+
+def fit_sample_sets(
+    sample_sets: Sequence[pd.DataFrame],
+    *,
+    seeds: Sequence[int],
+    recipe: str = "default",
+    device: str | None = None,
+    max_steps: int = 2000,
+    progress: bool = True,
+    **options: Any,
+) -> list[SampleModel]:
+    """`fit_samples` for each set and seed, with the networks trained together in batches."""
+    if recipe not in _RECIPES:
+        raise ValueError(f"recipe is {recipe!r}; it must be 'default' or 'paper'")
+    if len(seeds) != len(sample_sets):
+        raise ValueError(f"there are {len(sample_sets)} sample sets but {len(seeds)} seeds")
+    chosen = replace(_RECIPES[recipe], **{k: v for k, v in options.items() if v is not None})
+    paper = recipe == "paper"
+    if paper and chosen.normalised:
+        raise ValueError("normalised=True needs positive yields, which recipe='paper' lacks")
+
+    by_set = []
+    for samples, seed in zip(sample_sets, seeds, strict=True):
+        table = checked_table("samples", samples, ["reaction", "mass", "yield"])
+        reactions = table.groupby("reaction", sort=False)
+        by_set.append([_task(rows, chosen, paper, seed) for _, rows in reactions])
+    tasks = [task for group in by_set for task in group]
+
+    def fit(tasks: list[_Task], members: int | None) -> list[MDN]:
+        alike = defaultdict(list)
+        for i, task in enumerate(tasks):
+            alike[task.components, task.hidden, task.domain.has_energy].append(i)
+        fitted: dict[int, MDN] = {}
+        for (components, hidden, has_energy), group in alike.items():
+            template = MDN(
+                components,
+                hidden,
+                members=(16 if components == 1 else 8) if members is None else members,
+                log_mean=not paper,
+                linear_inputs=[1] if has_energy and not paper else [],
+                device=device,
+                max_steps=max_steps,
+            )
+            data, seeds = [(tasks[i].x, tasks[i].y) for i in group], [tasks[i].seed for i in group]
+            fitted |= zip(
+                group, template.fit_many(data, seeds=seeds, progress=progress), strict=True
+            )
+        return [fitted[i] for i in range(len(tasks))]
+
+    if chosen.hidden is None:
+        _choose_nodes(tasks, lambda trials: fit(trials, 1))
+    networks = iter(fit(tasks, chosen.members))
+    return [
+        SampleModel(recipe, [task.domain for task in group], [next(networks) for _ in group])
+        for group in by_set
+    ]
+
+
+def _choose_nodes(tasks: list[_Task], fit: Callable[[list[_Task]], list[MDN]]) -> None:
+    """Double the nodes while a single Gaussian misses the mean. Akaike's criterion picks."""
+    growing = [(task, np.inf) for task in tasks]
+    for nodes in NODES:
+        tried = [(t, c) for t, c in growing if nodes <= max(10, 1.5 * len(np.unique(t.x[:, 0])))]
+        trials = fit([replace(task, components=1, hidden=(nodes,)) for task, _ in tried])
+        growing = []
+        for (task, lowest), mdn in zip(tried, trials, strict=True):
+            cost = mdn.convergence.loss * len(task.y) + mdn.weight_count
+            if cost < lowest:
+                task.hidden = (nodes,)
+            if not _follows_the_mean(mdn, task):
+                growing.append((task, min(cost, lowest)))
+
+
+def _follows_the_mean(mdn: MDN, task: _Task) -> bool:
+    """A χ² test of the samples' means. With too few repeats, a miss would pass for width."""
+    inputs, index = distinct_rows(task.x)
+    _, mean, width = (part.ravel() for part in mdn.mixtures(inputs))
+    counts = np.bincount(index)
+    chi2 = np.sum(counts * ((np.bincount(index, task.y) / counts - mean) / width) ** 2)
+    return bool(counts.mean() >= 3 and chi2 < len(counts) + 2 * np.sqrt(2 * len(counts)))
+
+
+def _task(rows: pd.DataFrame, recipe: _Recipe, paper: bool, seed: int) -> _Task:
+    reaction = Reaction.parse(rows["reaction"].iloc[0])
+    masses, energies, y = (rows[name].to_numpy() for name in ("mass", "energy_mev", "yield"))
+    points = rows.groupby(["energy_mev", "mass"])
+    means = points["yield"].mean()
+    if not 0 < means.max() <= 1:
+        raise ValueError(
+            f"samples of {reaction} peak at a yield of {means.max():.3g}; yields are fractions "
+            "per fission, and a whole curve sums to 2"
+        )
+    symmetric = recipe.symmetric
+    if symmetric is None:
+        symmetric = bool(energies.max() <= SECOND_CHANCE_MEV)
+    support = _support(masses, reaction, symmetric)
+    sums = _window_sums(means, support, reaction, symmetric)
+    whole = (sums - 2).abs() < 2 * WHOLE_CURVE
+    normalised = bool(whole.any()) if recipe.normalised is None else recipe.normalised
+    if normalised and len(support) < 8:
+        raise ValueError(f"normalised=True would fix the sum of only {len(support)} masses")
+    domain = Domain(
+        str(reaction), support, energies.min().item(), energies.max().item(), symmetric, normalised
+    )
+
+    keep = np.ones(len(rows), dtype=bool)
+    if recipe.cutoff is not None:
+        cutoff = finite_array("cutoff", recipe.cutoff)
+        keep = means.to_numpy()[points.ngroup().to_numpy()] >= cutoff
+        if not keep.any():
+            raise ValueError(f"cutoff is {cutoff:g}, and no yield of {reaction} is that large")
+    if symmetric:
+        keep &= ~_mirror_copies(masses, energies, y, reaction)
+    if paper:
+        y = y * (2 / sums).where(whole, 1.0).reindex(energies).to_numpy()
+    components = _overlapping_datasets(rows) if recipe.components is None else recipe.components
+    hidden = () if recipe.hidden is None else tuple(np.atleast_1d(recipe.hidden).tolist())
+    return _Task(domain, domain.inputs(masses, energies)[keep], y[keep], seed, components, hidden)
+
+
+def _support(masses: Array, reaction: Reaction, symmetric: bool) -> np.ndarray:
+    low, high = masses.min(), masses.max()
+    # A half curve that comes near symmetry stands for the whole; a lone flank does not.
+    if symmetric and low - 10 <= reaction.compound_mass / 2 <= high + 10:
+        low, high = min(low, reaction.compound_mass - high), max(high, reaction.compound_mass - low)
+    return np.arange(round(low), round(high) + 1)
+
+
+def _window_sums(
+    means: pd.Series, support: np.ndarray, reaction: Reaction, symmetric: bool
+) -> pd.Series:
+    """The sum of the mean curve over the support, at each energy."""
+    centre = reaction.compound_mass / 2
+    sums = {}
+    for energy, curve in means.groupby(level="energy_mev"):
+        measured, wanted = curve.index.get_level_values("mass").to_numpy(), support
+        if symmetric:
+            measured, wanted = np.abs(measured - centre), np.abs(support - centre)
+        levels, index = np.unique(measured, return_inverse=True)
+        values = np.bincount(index, curve) / np.bincount(index)
+        sums[energy] = np.interp(wanted, levels, values, left=0, right=0).sum()
+    return pd.Series(sums)
+
+
+def _mirror_copies(masses: Array, energies: Array, y: Array, reaction: Reaction) -> np.ndarray:
+    """Heavy samples that only repeat a light one. They would count twice after folding."""
+    heavy = masses > reaction.compound_mass / 2
+    if not np.isin(y[heavy], y[~heavy]).any():
+        return np.zeros_like(heavy)
+    light_mass = np.minimum(masses, reaction.compound_mass - masses)
+    keys = pd.MultiIndex.from_arrays([light_mass, energies, y])
+    return heavy & keys.isin(keys[~heavy])
+
+
+def _overlapping_datasets(rows: pd.DataFrame) -> int:
+    if "dataset" not in rows or rows["dataset"].nunique() < 2:
+        return 1
+    # A label on a handful of samples, such as the number of a draw, is no mode of its own.
+    sampled = rows.groupby(["energy_mev", "mass", "dataset"], observed=True).size() >= 10
+    return int(np.clip(sampled.groupby(level=[0, 1]).sum().max(), 1, MOST_COMPONENTS))

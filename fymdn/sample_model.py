@@ -1,0 +1,101 @@
+"""A model that has learned the spread of samples, and its predictions."""
+
+from dataclasses import dataclass, fields
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from fymdn import storage
+from fymdn.checks import Array
+from fymdn.mdn import MDN
+from fymdn.mixture_curves import MixtureCurves
+from fymdn.reactions import Reaction, reaction_and_energy
+from fymdn.yields import Yields
+
+# Energies closer than this count as one: thermal is written 0, 0.025 eV and 0.0253 eV.
+SAME_ENERGY_MEV = 1e-6
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What one reaction's samples cover, and which constraints its curves keep."""
+
+    reaction: str
+    support: np.ndarray
+    lowest_mev: float
+    highest_mev: float
+    symmetric: bool
+    normalised: bool
+
+    @property
+    def has_energy(self) -> bool:
+        return self.highest_mev - self.lowest_mev > SAME_ENERGY_MEV
+
+    def inputs(self, masses: np.ndarray, energy: Array | float) -> Array:
+        """The network's inputs: the mass or its distance from symmetry, then any energy."""
+        if self.symmetric:
+            masses = np.abs(masses - Reaction.parse(self.reaction).compound_mass / 2)
+        columns = [masses, np.broadcast_to(energy, masses.shape)]
+        return np.column_stack(columns if self.has_energy else columns[:1]).astype(float)
+
+
+class SampleModel:
+    """What `fit_samples` returns. `networks` holds the fitted MDN of each reaction."""
+
+    def __init__(self, recipe: str, domains: list[Domain], networks: list[MDN]) -> None:
+        self.recipe = recipe
+        self._domains = {domain.reaction: domain for domain in domains}
+        self.networks = dict(zip(self._domains, networks, strict=True))
+
+    def __repr__(self) -> str:
+        lines = (f"  {reaction}: {mdn!r}" for reaction, mdn in self.networks.items())
+        return "\n".join([f"Fit to samples, {self.recipe} recipe", *lines])
+
+    def predict(self, reaction: str, energy_mev: float | None = None, masses: Any = None) -> Yields:
+        """The spread of samples at this energy, widened by the ensemble's own uncertainty."""
+        system, energy = reaction_and_energy(reaction, energy_mev)
+        if str(system) not in self._domains:
+            raise ValueError(
+                f"this model was fitted to {', '.join(self._domains)}, not to {system}"
+            )
+        domain, mdn = self._domains[str(system)], self.networks[str(system)]
+        nearest = min(max(energy, domain.lowest_mev), domain.highest_mev)
+        notes = [] if mdn.convergence else [repr(mdn.convergence)]
+        if abs(energy - nearest) > SAME_ENERGY_MEV:
+            if not domain.has_energy:
+                raise ValueError(
+                    f"energy_mev is {energy:g}, but every sample was at {nearest:g} MeV, "
+                    "so the model knows no other energy"
+                )
+            notes.append(f"Extrapolated: the samples end at {nearest:g} MeV.")
+
+        _, first, point = np.unique(
+            domain.inputs(domain.support, energy)[:, 0], return_index=True, return_inverse=True
+        )
+
+        def mixtures(at: float) -> tuple[Array, Array, Array]:
+            weight, centre, width = mdn.mixtures(domain.inputs(domain.support[first], at))
+            return weight, centre[..., 0], width[..., 0]
+
+        total = None
+        if domain.normalised:
+            # Beyond the samples the sum is the one thing still known.
+            weight, centre, _ = mixtures(nearest)
+            total = float((weight * centre).sum(-1).mean(0)[point].sum())
+        curves = MixtureCurves(*mixtures(energy), point, positive=mdn.log_mean, total=total)
+        return Yields(str(system), energy, "samples", tuple(notes), domain.support, curves).at(
+            masses
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model for `fymdn.load`."""
+        domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in self._domains.values()]
+        networks = [mdn.state() for mdn in self.networks.values()]
+        state = {"recipe": self.recipe, "domains": domains, "networks": networks}
+        storage.save(path, "samples", state)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        domains = [Domain(**domain) for domain in state["domains"]]
+        return cls(state["recipe"], domains, [MDN.from_state(s) for s in state["networks"]])

@@ -1,0 +1,105 @@
+"""Training sets: samples drawn around a model curve or around measurements (the paper's Eq. 7)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fymdn.checks import Array, covariance_matrix, finite_array, whole_number
+from fymdn.columns import checked_table, numbers
+from fymdn.reactions import Reaction, reaction_and_energy
+from fymdn.three_gaussian import model_yields
+
+
+def model_table(
+    reaction: str, energy_mev: Any = None, *, delta: Any, masses: Any = None, yamodel: Any = None
+) -> pd.DataFrame:
+    """The three-Gaussian curve as a table, with the relative uncertainty δ.
+
+    `energy_mev` is one energy or several, `delta` one number or one a mass, and `masses`
+    defaults to A_c/2 ± 36.
+    """
+    grid = Reaction.parse(reaction).window() if masses is None else finite_array("masses", masses)
+    relative = finite_array("delta", delta)
+    if relative.shape not in ((), grid.shape):
+        raise ValueError(f"delta has shape {relative.shape}, but there are {len(grid)} masses")
+    if relative.min() <= 0 or relative.max() >= 1:
+        worst = relative.min() if relative.min() <= 0 else relative.max()
+        raise ValueError(f"delta is {worst:g}; it must be a fraction between 0 and 1 (0.05 for 5%)")
+    curves = []
+    for given in np.atleast_1d(energy_mev).tolist():
+        system, energy = reaction_and_energy(reaction, given)
+        curve = model_yields(system, grid, energy, yamodel=yamodel)
+        labels = {"dataset": "three-Gaussian model", "reaction": str(system), "energy_mev": energy}
+        values = {"mass": grid, "yield": curve, "uncertainty": relative * curve}
+        curves.append(pd.DataFrame(labels | values))
+    return pd.concat(curves, ignore_index=True)
+
+
+def draw_samples(
+    table: pd.DataFrame,
+    draws: int,
+    *,
+    seed: int = 0,
+    symmetric: bool = False,
+    normalised: bool = False,
+    covariance: Any = None,
+) -> pd.DataFrame:
+    """Draw each curve of `table` `draws` times. The result has one row a sample.
+
+    Args:
+        symmetric: Draw the light fragments, and give each heavy partner the same yield (§3.5).
+        normalised: Rescale every drawn curve to the sum of the curve it was drawn around.
+        covariance: An absolute covariance matrix in the order of a curve's rows, or
+            `{dataset: matrix}`. Without one the masses are independent.
+
+    >>> samples = draw_samples(model_table("Cf-252(sf)", delta=0.05), 50, seed=0)
+    >>> len(samples), list(samples)
+    (3650, ['dataset', 'reaction', 'energy_mev', 'draw', 'mass', 'yield'])
+    """
+    table = checked_table("table", table, ["reaction", "mass", "yield"])
+    draws = whole_number("draws", draws)
+    rng = np.random.default_rng(whole_number("seed", seed, 0))
+    if "dataset" not in table:
+        table["dataset"] = "data"
+    if isinstance(covariance, Mapping) and (unknown := set(covariance) - set(table["dataset"])):
+        raise ValueError(f"covariance names {unknown.pop()!r}, which is no dataset of the table")
+
+    keys = ["dataset", "reaction", "energy_mev"]
+    parts = []
+    for key, curve in table.groupby(keys, sort=False, dropna=False):
+        matrix = covariance.get(key[0]) if isinstance(covariance, Mapping) else covariance
+        masses, centre = curve["mass"].to_numpy(), curve["yield"].to_numpy()
+        values = centre + _noise(curve, matrix, rng.standard_normal((draws, len(curve))))
+        if symmetric:
+            values = values[:, _light_partners(masses, Reaction.parse(key[1]))]
+        if normalised:
+            values *= centre.sum() / values.sum(1, keepdims=True)
+        rows = {
+            "draw": np.repeat(np.arange(draws), len(curve)),
+            "mass": np.tile(masses, draws),
+            "yield": values.ravel(),
+        }
+        parts.append(pd.DataFrame(dict(zip(keys, key, strict=True)) | rows))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _noise(curve: pd.DataFrame, covariance: Any, normal: Array) -> Array:
+    if covariance is not None:
+        # Unlike a Cholesky factor, this root exists for the singular matrices of constraints.
+        variances, modes = np.linalg.eigh(covariance_matrix("covariance", covariance, len(curve)))
+        return normal @ (modes * np.sqrt(variances.clip(0))) @ modes.T
+    if "uncertainty" not in curve:
+        raise ValueError("table has no column 'uncertainty', and no covariance was given")
+    errors = numbers("table", curve, "uncertainty", missing_ok=False)
+    if errors.min() < 0:
+        raise ValueError(f"table has the uncertainty {errors.min():g}; it cannot be negative")
+    return normal * errors
+
+
+def _light_partners(masses: Array, reaction: Reaction) -> list[int]:
+    """For each row, the row of the light fragment; its own if that was not measured."""
+    row = {mass: i for i, mass in enumerate(masses.round(6))}
+    light = (reaction.compound_mass - masses).round(6)
+    return [row.get(light[i], i) if light[i] < mass else i for i, mass in enumerate(masses)]

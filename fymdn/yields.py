@@ -1,0 +1,131 @@
+"""A predicted mass distribution with its uncertainty."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from fymdn.checks import Array, finite_array, whole_number
+from fymdn.reactions import Reaction, describe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INTERVAL_DRAWS = 10_000
+
+
+class Curves(Protocol):
+    """A distribution of whole curves over a model's support."""
+
+    @property
+    def mean(self) -> Array: ...
+
+    @property
+    def covariance(self) -> Array: ...
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array: ...
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Yields:
+    """Y(A) per fission for one reaction and energy. A model's `predict` makes it.
+
+    `spread` says what the uncertainty is of: the "samples" that a model was fitted to, or the
+    "true curve" behind measurements.
+    """
+
+    reaction: str
+    energy_mev: float
+    spread: Literal["samples", "true curve"]
+    notes: tuple[str, ...]
+    _support: np.ndarray
+    _curves: Curves
+    _rows: np.ndarray | slice = field(default_factory=lambda: slice(None))
+
+    @property
+    def label(self) -> str:
+        return describe(Reaction.parse(self.reaction), self.energy_mev)
+
+    @property
+    def masses(self) -> np.ndarray:
+        return self._support[self._rows].copy()
+
+    @property
+    def mean(self) -> Array:
+        return self._curves.mean[self._rows].copy()
+
+    @property
+    def covariance(self) -> Array:
+        """The absolute covariance between the masses."""
+        return self._curves.covariance[self._rows][:, self._rows].copy()
+
+    @property
+    def std(self) -> Array:
+        return np.sqrt(self._curves.covariance.diagonal()[self._rows])
+
+    def at(self, masses: Any) -> Self:
+        """The same curve at some of the model's masses, not renormalised. None gives them all."""
+        if masses is None:
+            return replace(self, _rows=slice(None))
+        wanted = np.atleast_1d(finite_array("masses", masses))
+        if wanted.ndim != 1 or not wanted.size:
+            raise ValueError(f"masses has shape {wanted.shape}; it must be a list of masses")
+        if len(outside := wanted[~np.isin(wanted, self._support)]):
+            raise ValueError(
+                f"masses holds {outside[0]:g}; the model covers the whole numbers "
+                f"from {self._support[0]} to {self._support[-1]}"
+            )
+        return replace(self, _rows=self._support.searchsorted(wanted))
+
+    def sample(self, n: int, *, seed: int = 0) -> Array:
+        """Draw n curves, as an array of shape (n, masses)."""
+        rng = np.random.default_rng(whole_number("seed", seed, 0))
+        return self._curves.sample(whole_number("n", n), rng)[:, self._rows]
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The central interval (low, high) at each mass, from 10,000 drawn curves."""
+        low, high = np.quantile(self._sorted_draws, tail_probabilities(level), axis=0)
+        return low, high
+
+    def to_frame(self) -> pd.DataFrame:
+        low, high = self.interval(0.95)
+        return pd.DataFrame(
+            {
+                "reaction": self.reaction,
+                "energy_mev": self.energy_mev,
+                "mass": self.masses,
+                "yield": self.mean,
+                "uncertainty": self.std,
+                "low_95": low,
+                "high_95": high,
+                "spread": self.spread,
+            }
+        )
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the mean and its 68% and 95% bands. The options are those of `plots.band`."""
+        from fymdn import plots
+
+        return plots.band(self, ax=ax, **options)
+
+    def __repr__(self) -> str:
+        from fymdn import display
+
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        from fymdn import display
+
+        return display.as_html(self)
+
+    @cached_property
+    def _sorted_draws(self) -> Array:
+        return np.sort(self.sample(INTERVAL_DRAWS), axis=0)
+
+
+def tail_probabilities(level: float) -> list[float]:
+    if not 0 < float(finite_array("level", level)) < 1:
+        raise ValueError(f"level is {level!r}; it must be between 0 and 1 (0.95 for 95%)")
+    return [(1 - level) / 2, (1 + level) / 2]

@@ -1,0 +1,131 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from fymdn import parameters, runner
+from fymdn.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+QUICK = ["-p", "sizes", "[5, 50]", "-p", "deltas", "[1e-1]", "-p", "seeds", "2"]
+
+
+def python(*arguments, cwd, path=None):
+    env = {k: v for k, v in os.environ.items() if k != "FYMDN_FIGURE_DIR"}
+    env |= {"PYTHONPATH": str(path)} if path else {}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+
+
+def printed(path):
+    cells = nbformat.read(path, 4).cells
+    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_committed_notebook_is_executed_and_checked(path):
+    notebook = nbformat.read(path, 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    tags = [tag for cell in code for tag in cell.metadata.get("tags", [])]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert code[0].metadata.tags == ["parameters"]
+    assert "notebook.start()" in code[1].source
+    assert "nbval-check-output" in tags
+    assert "papermill" not in notebook.metadata
+    assert "MISSED" not in printed(path)
+
+
+def test_a_wheel_reproduces_outside_the_checkout(tmp_path):
+    built = python("-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT, cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site := tmp_path / "site")
+    run = python("-m", "fymdn", "reproduce", "1", *QUICK, "--out", "out", cwd=tmp_path, path=site)
+    assert run.returncode == 0, run.stderr
+    result = tmp_path / "out" / "01_convergence.ipynb"
+    assert str(site) in nbformat.read(result, 4).metadata.papermill.input_path
+    assert "8 of 8 fits converged" in printed(result)
+    assert (tmp_path / "out" / "figures" / "fig1_convergence.png").exists()
+
+
+def test_plain_papermill_works_from_any_folder(tmp_path):
+    run = python("-m", "papermill", NOTEBOOKS[0], "out.ipynb", *QUICK, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert "8 of 8 fits converged" in printed(tmp_path / "out.ipynb")
+    assert (tmp_path / "figures" / "fig1_convergence.png").exists()
+
+
+def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
+    run = python("-m", "papermill", NOTEBOOKS[0], "out.ipynb", "-p", "seedz", "2", cwd=tmp_path)
+    assert run.returncode != 0
+    assert "Did you mean 'seeds'? Valid parameters: deltas" in run.stderr
+
+
+def test_a_failed_cell_keeps_the_partial_notebook(tmp_path, capsys):
+    assert main(["reproduce", "01", "-p", "deltas", "[7]", "--out", str(tmp_path)]) == 1
+    assert "delta is 7" in capsys.readouterr().err
+    assert "Y(140)" in printed(tmp_path / "01_convergence.ipynb")
+
+
+def test_nbval_goes_red_when_a_model_parameter_changes(tmp_path):
+    for folder in ("fymdn", "data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    notebook = nbformat.read(NOTEBOOKS[0], 4)
+    checked = ["nbval-check-output" in cell.metadata.get("tags", []) for cell in notebook.cells]
+    del notebook.cells[checked.index(True) + 1 :]
+    nbformat.write(notebook, tmp_path / "start.ipynb")
+    nbval = ("-m", "pytest", "--nbval-lax", "--nbval-current-env", "start.ipynb")
+    assert python(*nbval, cwd=tmp_path, path=tmp_path).returncode == 0
+
+    table = tmp_path / "data" / "three_gaussian.csv"
+    table.write_text(table.read_text().replace("141.78", "141.79"))
+    altered = python(*nbval, cwd=tmp_path, path=tmp_path)
+    assert altered.returncode == 1
+    assert "Cell outputs differ" in altered.stdout
+
+
+def test_a_source_notebook_is_never_overwritten(tmp_path, capsys):
+    copy = Path(shutil.copy(NOTEBOOKS[0], tmp_path))
+    assert main(["reproduce", "01", "--out", str(tmp_path)]) == 1
+    assert "is a source notebook" in capsys.readouterr().err
+    assert copy.read_bytes() == NOTEBOOKS[0].read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "sedes", "3"], "unknown parameter 'sedes'"),
+        (["01", "-p", "seeds", "2.5"], "must be a whole number. Valid parameters: deltas"),
+        (["01", "-p", "sizes", "50"], "must be a list"),
+        (["99"], "choose from 01_convergence"),
+    ],
+)
+def test_a_bad_request_runs_nothing(tmp_path, capsys, arguments, message):
+    assert main(["reproduce", *arguments, "--out", str(tmp_path)]) == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_parameters_take_the_type_of_their_default():
+    defaults = {"quick": True, "rates": [0.1], "name": "", "n": 1}
+    given = {"quick": "false", "rates": "[1e-4, 2]", "name": 2026, "n": "1e3"}
+    expected = {"quick": False, "rates": [1e-4, 2.0], "name": "2026", "n": 1000}
+    assert parameters.checked(defaults, given) == expected
+    for name, value in (("quick", "maybe"), ("n", True), ("rates", "[nan]")):
+        with pytest.raises(ValueError, match=f"parameter {name} is"):
+            parameters.checked(defaults, {name: value})
+
+
+def test_the_default_is_the_papers_five_notebooks():
+    assert [path.name[:2] for path in runner.find([])] == ["01", "02", "03", "04", "05"]
+
+
+def test_the_physics_and_the_command_line_do_not_load_torch(tmp_path):
+    code = "import sys, fymdn.cli; fymdn.model_yields, fymdn.Yields; print('torch' in sys.modules)"
+    assert python("-c", code, cwd=tmp_path).stdout.strip() == "False"
