@@ -161,7 +161,7 @@ def _choose_nodes(tasks: list[_Task], fit: Callable[[list[_Task]], list[MDN]]) -
     """Double the nodes while a single Gaussian misses the mean. Akaike's criterion picks."""
     growing = [(task, np.inf) for task in tasks]
     for nodes in NODES:
-        tried = [(t, c) for t, c in growing if nodes <= max(10, 1.5 * len(np.unique(t.x[:, 0])))]
+        tried = [(t, c) for t, c in growing if nodes <= max(10, 2.5 * len(np.unique(t.x[:, 0])))]
         trials = fit([replace(task, components=1, hidden=(nodes,)) for task, _ in tried])
         growing = []
         for (task, lowest), mdn in zip(tried, trials, strict=True):

@@ -55,7 +55,7 @@ def test_a_flank_keeps_its_own_masses_and_a_free_sum():
 
 def test_fine_structure_gets_more_nodes():
     table = model_table(CF, delta=0.01)
-    table["yield"] *= 1 + 0.05 * np.cos(2 * np.pi * (table["mass"] - 126) / 5)
+    table["yield"] *= np.random.default_rng(0).normal(1, 0.03, 37)[abs(np.arange(-36, 37))]
     model = fit(table)
     assert model.networks[CF].hidden[0] > 10
     np.testing.assert_allclose(model.predict(CF).mean, table["yield"], rtol=0.005)

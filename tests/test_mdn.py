@@ -110,8 +110,8 @@ def test_the_first_order_path_fits_too(monkeypatch):
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (3000, 3))
     y = rng.normal(np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2], 0.1)
-    mdn = MDN(1, (16, 16), max_steps=40).fit(x, y)
-    assert mdn.convergence.loss == pytest.approx(norm(0, 0.1).entropy(), abs=0.06)
+    mdn = MDN(1, (16, 16)).fit(x, y)
+    assert mdn.convergence.loss == pytest.approx(norm(0, 0.1).entropy(), abs=0.02)
 
 
 def test_a_seed_fixes_the_fit_and_leaves_the_global_generators_alone():
