@@ -15,9 +15,11 @@ dependencies:
   - mypy
   - nbval
   - numpy>=2.2
+  - openpyxl
   - pandas
   - papermill
   - pip
+  - pooch
   - pytest
   - python-build
   - pyyaml

@@ -4,13 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fymdn.mdn import MDN
-    from fymdn.sample_fit import fit_sample_sets, fit_samples
-    from fymdn.storage import load
-    from fymdn.three_gaussian import model_yields
-    from fymdn.yields import Yields
-
-__all__ = ["MDN", "Yields", "fit_sample_sets", "fit_samples", "load", "model_yields"]
+    from fymdn.catalogue import measurements as measurements
+    from fymdn.mdn import MDN as MDN
+    from fymdn.readers import read as read
+    from fymdn.readers import skipped as skipped
+    from fymdn.sample_fit import fit_sample_sets as fit_sample_sets
+    from fymdn.sample_fit import fit_samples as fit_samples
+    from fymdn.screening import screen as screen
+    from fymdn.storage import load as load
+    from fymdn.three_gaussian import model_yields as model_yields
+    from fymdn.yields import Yields as Yields
 
 # Names resolve on first use, so that `import fymdn` does not wait for torch.
 _HOMES = {
@@ -19,8 +22,13 @@ _HOMES = {
     "fit_sample_sets": "sample_fit",
     "fit_samples": "sample_fit",
     "load": "storage",
+    "measurements": "catalogue",
     "model_yields": "three_gaussian",
+    "read": "readers",
+    "screen": "screening",
+    "skipped": "readers",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -32,6 +32,9 @@ def _parser() -> argparse.ArgumentParser:
         help="a number, name or path (default: the five of the paper)",
     )
     reproduce.add_argument(
+        "--all", action="store_true", help="run every notebook; some download EXFOR entries"
+    )
+    reproduce.add_argument(
         "-p",
         "--parameter",
         nargs=2,
@@ -50,5 +53,6 @@ def _parser() -> argparse.ArgumentParser:
 def _reproduce(arguments: argparse.Namespace) -> None:
     from fymdn import runner
 
-    runner.reproduce(runner.find(arguments.notebooks), dict(arguments.parameter), arguments.out)
+    notebooks = runner.find(arguments.notebooks, arguments.all)
+    runner.reproduce(notebooks, dict(arguments.parameter), arguments.out)
     print(f"The executed notebooks are in {arguments.out}")

@@ -6,7 +6,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fymdn.checks import Array
 from fymdn.reactions import reaction_and_energy
+
+COLUMNS = [
+    *("dataset", "reaction", "energy_mev", "mass", "yield", "uncertainty"),
+    *("experiment", "quantity", "scale", "mass_min", "mass_max"),
+]
+# The rows that share these columns are one curve.
+CURVE = ["dataset", "reaction", "energy_mev"]
+
+# For any quantity but a yield, `mass` holds the value and `uncertainty` its error, in u.
+YIELD, MEAN_HEAVY, MEAN_LIGHT, PEAK_HEAVY, PEAK_LIGHT, WIDTH = QUANTITIES = (
+    "yield",
+    "mean_heavy_mass",
+    "mean_light_mass",
+    "peak_heavy_mass",
+    "peak_light_mass",
+    "width",
+)
+
+
+def measurement_table(table: Any) -> pd.DataFrame:
+    """A checked copy of a table of measurements, with the columns that a user may leave out."""
+    checked = checked_table("table", table, ["reaction", "mass"])
+    defaults = {"dataset": "data", "quantity": YIELD, "scale": "absolute"}
+    for column in COLUMNS:
+        if column not in checked:
+            checked[column] = np.nan
+        if column in defaults:
+            checked[column] = checked[column].astype(object).fillna(defaults[column]).astype(str)
+    checked["experiment"] = (
+        checked["experiment"].astype(object).fillna(checked["dataset"]).astype(str)
+    )
+    for column in ("yield", "uncertainty", "mass_min", "mass_max"):
+        checked[column] = numbers("table", checked, column, missing_ok=True)
+    problems = {
+        "yield": (checked["yield"].isna() & (checked["quantity"] == YIELD), "a finite number"),
+        "uncertainty": (checked["uncertainty"] < 0, "positive, or NaN if unknown"),
+        "quantity": (~checked["quantity"].isin(QUANTITIES), f"one of {QUANTITIES}"),
+        "scale": (~checked["scale"].isin(["absolute", "relative"]), "'absolute' or 'relative'"),
+    }
+    for column, (bad, rule) in problems.items():
+        if bad.any():
+            row = int(bad.argmax())
+            value = checked[column][row]
+            raise ValueError(
+                f"table, row {table.index[row]}: {column} is {value}; it must be {rule}"
+            )
+    checked["uncertainty"] = checked["uncertainty"].replace(0, np.nan)
+    checked.attrs = {}
+    return checked
+
+
+def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:
+    """`rows` with their covariance. Each keeps its line of the correlation matrix and its place.
+
+    In that form the matrix survives selecting, joining and rescaling rows.
+    """
+    errors = np.sqrt(covariance.diagonal().clip(0))
+    known = np.where(errors > 0, errors, np.nan)
+    correlation = np.nan_to_num(covariance / np.outer(known, known))
+    lines = pd.Series([tuple(line.tolist()) for line in correlation], rows.index)
+    return rows.assign(uncertainty=known, correlation=lines, correlation_index=range(len(rows)))
+
+
+def correlation_of(rows: pd.DataFrame) -> Array | None:
+    """The correlation matrix of these rows of one dataset, if they carry one."""
+    if "correlation" not in rows or rows["correlation_index"].isna().any():
+        return None
+    return np.array(rows["correlation"].tolist())[:, rows["correlation_index"].to_numpy(int)]
 
 
 def checked_table(name: str, table: Any, required: Sequence[str]) -> pd.DataFrame:
@@ -18,7 +87,7 @@ def checked_table(name: str, table: Any, required: Sequence[str]) -> pd.DataFram
     if table.empty:
         raise ValueError(f"{name} has no rows")
     checked = table.reset_index(drop=True)
-    for column in ("mass", "yield"):
+    for column in {"mass", "yield"}.intersection(required):
         checked[column] = numbers(name, table, column, missing_ok=False)
 
     energies = np.full(len(table), np.nan)

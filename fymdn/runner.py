@@ -35,8 +35,8 @@ class _ThisPython(AsyncKernelManager):
         return KernelSpecManager(kernel_dirs=[])
 
 
-def find(names: Sequence[str]) -> list[Path]:
-    """Notebooks by number, name or path. No names means those of the paper."""
+def find(names: Sequence[str], everything: bool = False) -> list[Path]:
+    """Notebooks by number, name or path. No names means those of the paper, or `everything`."""
     known = sorted(shipped("notebooks").glob("[0-9]*.ipynb"))
     found = []
     for name in names:
@@ -49,7 +49,9 @@ def find(names: Sequence[str]) -> list[Path]:
                 f"no notebook {name!r}; choose from {', '.join(p.stem for p in known)}"
             )
         found.append(matches[0])
-    return found or known[:PAPER_NOTEBOOKS]
+    if found and everything:
+        raise ValueError("name some notebooks or pass --all, not both")
+    return found or (known if everything else known[:PAPER_NOTEBOOKS])
 
 
 def defaults(notebook: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, covariance_matrix, finite_array, whole_number
-from fymdn.columns import checked_table, numbers
+from fymdn.columns import CURVE, checked_table, correlation_of, numbers
 from fymdn.reactions import Reaction, reaction_and_energy
 from fymdn.three_gaussian import model_yields
 
@@ -52,7 +52,7 @@ def draw_samples(
         symmetric: Draw the light fragments, and give each heavy partner the same yield (§3.5).
         normalised: Rescale every drawn curve to the sum of the curve it was drawn around.
         covariance: An absolute covariance matrix in the order of a curve's rows, or
-            `{dataset: matrix}`. Without one the masses are independent.
+            `{dataset: matrix}`. Without one, here or from `read`, the masses are independent.
 
     >>> samples = draw_samples(model_table("Cf-252(sf)", delta=0.05), 50, seed=0)
     >>> len(samples), list(samples)
@@ -66,10 +66,11 @@ def draw_samples(
     if isinstance(covariance, Mapping) and (unknown := set(covariance) - set(table["dataset"])):
         raise ValueError(f"covariance names {unknown.pop()!r}, which is no dataset of the table")
 
-    keys = ["dataset", "reaction", "energy_mev"]
     parts = []
-    for key, curve in table.groupby(keys, sort=False, dropna=False):
+    for key, curve in table.groupby(CURVE, sort=False, dropna=False):
         matrix = covariance.get(key[0]) if isinstance(covariance, Mapping) else covariance
+        if matrix is None and (correlation := correlation_of(curve)) is not None:
+            matrix = correlation * np.outer(curve["uncertainty"], curve["uncertainty"])
         masses, centre = curve["mass"].to_numpy(), curve["yield"].to_numpy()
         values = centre + _noise(curve, matrix, rng.standard_normal((draws, len(curve))))
         if symmetric:
@@ -81,7 +82,7 @@ def draw_samples(
             "mass": np.tile(masses, draws),
             "yield": values.ravel(),
         }
-        parts.append(pd.DataFrame(dict(zip(keys, key, strict=True)) | rows))
+        parts.append(pd.DataFrame(dict(zip(CURVE, key, strict=True)) | rows))
     return pd.concat(parts, ignore_index=True)
 
 

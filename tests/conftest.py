@@ -1,3 +1,5 @@
+import functools
+import os
 from pathlib import Path
 
 import matplotlib
@@ -5,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import fymdn
+from fymdn import catalogue
 from fymdn.training_sets import draw_samples, model_table
 
 matplotlib.use("Agg")
@@ -12,6 +15,42 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+@functools.cache
+def why_no_entries():
+    try:
+        catalogue.entry_paths()
+    except catalogue.EntriesUnavailable as error:
+        return f"needs the EXFOR entries: {error}"
+    return None
+
+
+def skip_for(reason):
+    if reason:
+        (pytest.fail if os.environ.get("FYMDN_REQUIRE_ENTRIES") else pytest.skip)(reason)
+
+
+def pytest_collection_modifyitems(items):
+    notebooks = {item.path for item in items if item.path.suffix == ".ipynb"}
+    online = {path for path in notebooks if '"needs-entries"' in path.read_text(encoding="utf-8")}
+    if online and not os.environ.get("FYMDN_REQUIRE_ENTRIES") and why_no_entries():
+        for item in items:
+            if item.path in online:
+                item.add_marker(pytest.mark.skip(reason=why_no_entries()))
+
+
+@pytest.fixture(scope="session")
+def entries():
+    skip_for(why_no_entries())
+    return catalogue.entry_paths()
+
+
+@pytest.fixture(scope="session")
+def exfor_folder():
+    folder = ROOT.parent / "shared" / "exfor"
+    skip_for(None if folder.is_dir() else "needs the reference values in ../shared/exfor")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,144 @@
+"""The catalogued EXFOR entries: fetched, checked, read, screened and cached."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import platformdirs
+
+from fymdn.reactions import Reaction
+from fymdn.resources import shipped
+from fymdn.screening import Screened, screen
+from fymdn.storage import replacing
+
+COMMIT = "211d7b5195fa426b40d29393b642975f75a0542a"
+BASE_URL = f"https://raw.githubusercontent.com/IAEA-NDS/exfor_master/{COMMIT}/exforall"
+_ADVICE = (
+    "Set FYMDN_EXFOR_DIR to a folder that holds the entries, such as a clone of "
+    f"github.com/IAEA-NDS/exfor_master at commit {COMMIT[:10]}"
+)
+
+
+class EntriesUnavailable(OSError):
+    """The entries are not on this computer and cannot be downloaded."""
+
+
+def measurements(reaction: str | None = None) -> pd.DataFrame:
+    """The screened table of every catalogued measurement, or of one reaction's."""
+    wanted = None if reaction is None else str(Reaction.parse(reaction))
+    table = screened().table
+    if wanted is None:
+        return table
+    if wanted not in (known := sorted(set(table["reaction"]))):
+        raise ValueError(f"the catalogue has no {wanted}, only {', '.join(known)}")
+    return table[table["reaction"] == wanted].reset_index(drop=True)
+
+
+def screened() -> Screened:
+    """The catalogue after screening, with what was excluded and why."""
+    paths = entry_paths()
+    cached = cache_folder() / f"screened-{_fingerprint()}.json"
+    with suppress(OSError, ValueError):
+        return Screened(*(pd.DataFrame(part) for part in json.loads(cached.read_bytes())))
+    result = screen(_read(paths))
+    parts = [part.to_dict("list") for part in (result.table, result.excluded, result.findings)]
+    # A read-only home folder makes the next load slow, and no worse.
+    with suppress(OSError), replacing(cached) as file:
+        file.write(json.dumps(parts).encode())
+    return Screened(*(pd.DataFrame(part) for part in parts))
+
+
+def as_reported() -> pd.DataFrame:
+    """Every catalogued measurement before screening, to screen in another way."""
+    return _read(entry_paths())
+
+
+def registry() -> dict[str, str]:
+    """The SHA-256 of each entry's file, by entry number."""
+    lines = (shipped("data") / "exfor_entries.txt").read_text(encoding="utf-8").splitlines()
+    return dict(line.split() for line in lines if not line.startswith("#"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FYMDN_CACHE_DIR") or platformdirs.user_cache_dir("fymdn"))
+
+
+def entry_paths() -> dict[str, Path]:
+    """Each entry's checked file, from $FYMDN_EXFOR_DIR or else from the IAEA's repository."""
+    if folder := os.environ.get("FYMDN_EXFOR_DIR"):
+        return _local(Path(folder).expanduser(), registry())
+    return {entry: _download(entry, checksum) for entry, checksum in registry().items()}
+
+
+def _local(folder: Path, checksums: dict[str, str]) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise EntriesUnavailable(f"FYMDN_EXFOR_DIR is {folder}, which is not a folder")
+    found: dict[str, Path] = {}
+    differing: dict[str, Path] = {}
+    for path in sorted(folder.rglob("*.[xX]4")):
+        if path.stem in checksums:
+            # git may have checked the file out with Windows line ends.
+            digest = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+            (found if digest == checksums[path.stem] else differing)[path.stem] = path
+    if missing := [entry for entry in checksums if entry not in found]:
+        if missing[0] in differing:
+            raise ValueError(
+                f"{differing[missing[0]]} fails its checksum: it is damaged, or another "
+                f"version. {_ADVICE}"
+            )
+        raise EntriesUnavailable(
+            f"{folder} lacks {len(missing)} entries, such as {missing[0]}.x4. {_ADVICE}"
+        )
+    return {entry: found[entry] for entry in checksums}
+
+
+def _download(entry: str, checksum: str) -> Path:
+    import pooch
+    import requests
+
+    url = f"{BASE_URL}/{entry[:3]}/{entry}.x4"
+    downloader = pooch.HTTPDownloader(timeout=(3, 30))
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel("WARNING")
+    try:
+        return Path(
+            pooch.retrieve(
+                url, checksum, f"{entry}.x4", cache_folder() / COMMIT[:10], downloader=downloader
+            )
+        )
+    except requests.RequestException as error:
+        raise EntriesUnavailable(
+            f"could not download EXFOR entry {entry} ({type(error).__name__}). {_ADVICE}"
+        ) from None
+    except ValueError:
+        raise ValueError(
+            f"{url} fails its checksum, and was not kept. Try again, or: {_ADVICE}"
+        ) from None
+    finally:
+        logger.setLevel(level)
+
+
+def _read(paths: dict[str, Path]) -> pd.DataFrame:
+    from fymdn.readers import read
+
+    table = pd.concat([read(path) for path in paths.values()], ignore_index=True)
+    table.attrs = {}
+    return table
+
+
+def _fingerprint() -> str:
+    """Changes with the entries, the catalogue, and the code that reads and screens them."""
+    package = Path(__file__).parent
+    sources = [
+        *package.glob("*.py"),
+        *package.glob("readers/*.py"),
+        *package.glob("screening/*.py"),
+    ]
+    contents = [
+        path.read_bytes() for path in (*sorted(sources), shipped("data") / "catalogue.toml")
+    ]
+    return hashlib.sha256(b"".join(contents) + json.dumps(registry()).encode()).hexdigest()[:16]

@@ -1,0 +1,102 @@
+"""Screening: general rules that stand between reading measurements and fitting them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fymdn.columns import CURVE, YIELD, measurement_table
+from fymdn.screening import comparisons, single
+from fymdn.screening.curve import FINDING_COLUMNS, Curve
+
+RULES = (
+    "catalogue",
+    "superseded",
+    "unexplained",
+    "grid",
+    "scale",
+    "spike",
+    "mirror",
+    "shift",
+    "duplicate",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Screened:
+    """`table` passed, `excluded` did not, and `findings` gives each rule's reason and action."""
+
+    table: pd.DataFrame
+    excluded: pd.DataFrame
+    findings: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return self._verdict() + (
+            "\n" + self.findings.to_string(index=False) if len(self.findings) else ""
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._verdict()}</p>" + self.findings.to_html(index=False, escape=True)
+
+    def _verdict(self) -> str:
+        kept, lost = (len(part[CURVE].drop_duplicates()) for part in (self.table, self.excluded))
+        return (
+            f"Screening kept {kept} sets and excluded {lost}, with {len(self.findings)} findings."
+        )
+
+
+def screen(
+    table: pd.DataFrame,
+    *,
+    ignore: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    catalogue: bool = True,
+) -> Screened:
+    """Put every curve on a per-unit basis, and mend or set aside what cannot be right.
+
+    Args:
+        ignore: Findings to report but not act on: a rule ("spike"), a dataset ("40112010"), or
+            both ("40112010:spike").
+        exclude: Datasets to leave out whatever the rules say.
+        catalogue: Also apply what the free text of the catalogued EXFOR entries reveals.
+    """
+    checked = measurement_table(table)
+    ignored, unwanted = (
+        {names} if isinstance(names, str) else set(names) for names in (ignore, exclude)
+    )
+    datasets = set(checked["dataset"])
+    pairs = {f"{dataset}:{rule}" for dataset in datasets for rule in RULES}
+    if unknown := (ignored - datasets - pairs - set(RULES)) | (unwanted - datasets):
+        raise ValueError(f"{min(unknown)!r} names no dataset of the table; the rules are {RULES}")
+
+    curves = [
+        Curve(rows.sort_values("mass", kind="stable"), ignored)
+        for _, rows in checked.groupby([*CURVE, "quantity"], sort=False)
+    ]
+    for curve in curves:
+        if curve.dataset in unwanted:
+            curve.note("user", "named in exclude=", "excluded")
+            curve.excluded = True
+    if catalogue:
+        from fymdn.screening import annotations
+
+        annotations.apply(curves)
+    for curve in curves:
+        single.check_status(curve)
+        if curve.quantity == YIELD and not curve.settled:
+            single.check_spikes(curve)
+            single.check_scale(curve)
+            single.check_mirror(curve)
+    comparisons.check_shifts([c for c in curves if c.quantity == YIELD])
+    comparisons.check_duplicates(curves)
+
+    def joined(excluded: bool) -> pd.DataFrame:
+        parts = [curve.rows for curve in curves if curve.excluded == excluded]
+        return pd.concat(parts, ignore_index=True) if parts else checked[:0]
+
+    findings = [finding for curve in curves for finding in curve.findings]
+    return Screened(
+        joined(False).assign(screened=True),
+        joined(True),
+        pd.DataFrame(findings, columns=FINDING_COLUMNS),
+    )

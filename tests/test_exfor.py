@@ -1,0 +1,156 @@
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_exfor import YIELDS, entry
+
+import fymdn
+from fymdn.cf252 import measured_cf252
+
+MASSES = {"MASS NO-DIM": ["139.", "140."]}
+PLAIN = MASSES | {"DATA PC/FIS": ["6.5", "6.25"]}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, **options):
+        (path := tmp_path / "download.txt").write_bytes(text.encode())
+        return fymdn.read(path, **options)
+
+    return read_text
+
+
+def test_all_the_curves_match_an_independent_parser(exfor_folder):
+    expected = pd.read_csv(exfor_folder / "expected.csv", dtype={"subentry": str, "pointer": str})
+    files = sorted({subentry[:5] for subentry in expected["subentry"]})
+    table = pd.concat([fymdn.read(exfor_folder / "yields" / f"{name}.x4") for name in files])
+    assert len(expected) == 243
+    for row in expected.fillna({"energy_mev": 0, "pointer": ""}).itertuples():
+        rows = table[table["dataset"] == f"{row.subentry}.{row.pointer}".rstrip(".")]
+        rows = rows[np.isclose(rows["energy_mev"], row.energy_mev, rtol=1e-6, atol=0)]
+        assert len(rows) == row.points, row
+        assert set(rows["reaction"]) == {row.reaction}
+        ends = rows["mass"].agg(["min", "max"])
+        np.testing.assert_allclose(ends, [row.mass_min, row.mass_max], rtol=5e-6)  # six digits
+        assert rows["yield"].sum() == pytest.approx(row.sum, rel=1e-5)
+        assert set(rows["scale"]) == {"relative" if row.scale == "relative" else "absolute"}
+
+
+def test_an_entry_gives_the_published_values_and_its_citation(entries):
+    rows = fymdn.read(entries["22780"]).query("90 <= mass <= 162 and quantity == 'yield'")
+    published = measured_cf252().query("dataset == 'Hambsch'")
+    np.testing.assert_allclose(rows["yield"], published["yield"], rtol=1e-4)
+    np.testing.assert_allclose(rows["uncertainty"], published["uncertainty"], rtol=0.01)
+    assert "Hambsch" in rows["author"].iloc[0]
+    assert rows["year"].iloc[0] == 1997
+
+
+@pytest.mark.parametrize(
+    ("name", "held"), [("10979", "chain"), ("D0582", "projectile P"), ("G0025", "projectile G")]
+)
+def test_real_entries_outside_the_scope_say_what_they_hold(exfor_folder, name, held):
+    with pytest.raises(ValueError, match=held):
+        fymdn.read(exfor_folder / "other" / f"{name}.x4")
+
+
+def test_a_web_retrieval_of_several_entries_reads_like_clean_files(read, capsys):
+    clean = entry("99998") + entry("99999")
+    lines = ["REQUEST           1001   20200101", *clean.splitlines(), "ENDREQUEST           2"]
+    saved = "".join(f"{line:<66}99999002{n:>5} \r\n" for n, line in enumerate(lines))
+    table = read(saved)
+    pd.testing.assert_frame_equal(table, read(clean))
+    assert list(table["dataset"]) == ["99998002"] * 2 + ["99999002"] * 2
+    assert list(table["yield"]) == [0.065, 0.0625] * 2
+    first = table.iloc[0]
+    assert (first["energy_mev"], first["year"], first["method"]) == (0.5, 1997, "COINC")
+    assert capsys.readouterr() == ("", "")
+
+
+def test_pointers_touching_fields_and_rows_of_two_lines(read):
+    data = MASSES | {
+        "DATA PC/FIS 1": ["6.50000E+00", "6.25000+00"],
+        "ERR-S PER-CENT 1": ["2.00000E+00", "0."],
+        "DATA MEV 2": ["170.", "169."],
+        "ERR-S MEV 2": ["1.", "1."],
+        "DATA PRT/FIS 3": ["6.4-2", ""],
+        "ERR-S PC/FIS 3": ["0.3", ""],
+        "ERR-SYS PRT/FIS 3": ["0.004", ""],
+    }
+    bib = [
+        f"REACTION  1({YIELDS})",
+        "          2(92-U-235(N,F)MASS,PRE,KE,LF+HF)",
+        f"          3({YIELDS})",
+    ]
+    table = read(entry(reaction=None, bib=bib, data=data))
+    assert list(table["dataset"]) == ["99999002.1", "99999002.1", "99999002.3"]
+    np.testing.assert_allclose(table["yield"], [0.065, 0.0625, 0.064])
+    np.testing.assert_allclose(table["uncertainty"], [0.0013, np.nan, 0.005])
+    assert [note.split()[0] for note in fymdn.skipped(table)] == ["99999002.2", "99999002.3:"]
+
+
+@pytest.mark.parametrize(
+    ("common", "energy"),
+    [
+        ({"EN-DUMMY EV": ["0.0253"]}, 2.53e-8),
+        ({"EN-MIN KEV": ["500."], "EN-MAX MEV": ["1.5"]}, 1.0),
+        ({"EN-MAX EV": ["35."]}, 3.5e-5),
+    ],
+)
+def test_energies_come_in_many_forms(read, common, energy):
+    assert set(read(entry(common=common))["energy_mev"]) == {energy}
+
+
+def test_bins_relative_data_and_mean_masses(read):
+    bins = {"MASS-MIN NO-DIM": ["130."], "MASS-MAX NO-DIM": ["135."], "DATA ARB-UNITS": ["812."]}
+    mean = {"DATA NO-DIM": ["139.6"], "DATA-ERR NO-DIM": ["0.1"]}
+    table = read(entry("99998", data=bins) + entry(reaction="92-U-235(N,F),PRE,AP,HF", data=mean))
+    assert table.loc[0, ["mass", "mass_min", "yield", "scale"]].tolist() == [
+        132.5,
+        130,
+        812,
+        "relative",
+    ]
+    assert table.loc[1, ["quantity", "mass", "uncertainty"]].tolist() == [
+        "mean_heavy_mass",
+        139.6,
+        0.1,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"reaction": "92-U-235(N,F)MASS,SEC,FY"}, "post-neutron"),
+        ({"reaction": "92-U-235(N,F)MASS,PRV,FY"}, "provisional"),
+        ({"reaction": "92-U-235(N,F)MASS,PRE/TER,FY"}, "ternary"),
+        ({"reaction": "92-U-235(N,F)MASS,PRE,FY,,,CALC"}, "calculated"),
+        ({"reaction": "92-U-0(N,F)MASS,PRE,FY"}, "not one heavy nuclide"),
+        ({"reaction": "(92-U-235(N,F)MASS,PRE,FY)/(92-U-233(N,F)MASS,PRE,FY)"}, "ratio"),
+        ({"data": PLAIN | {"TKE MEV": ["170.", "170."]}}, "gated on TKE"),
+        ({"common": {"EN MEV": ["1."], "ANG ADEG": ["90."]}}, "gated on ANG"),
+        ({"common": {}}, "without a neutron energy"),
+    ],
+)
+def test_other_data_are_never_taken_for_pre_neutron_yields(read, options, reason):
+    with pytest.raises(ValueError, match=f"(?s)no pre-neutron mass yields.*{reason}"):
+        read(entry(**options))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text.replace("6.25", "6.2x"), "line 23: A real number"),
+        (lambda text: text[: text.index("6.25")], "cut short"),
+        (lambda text: text.replace("ENDBIB\nNOCOMMON", "NOCOMMON"), "line 17"),
+        (lambda text: text + text.replace("6.25", "6.26"), "two different versions"),
+    ],
+)
+def test_a_damaged_entry_is_an_error_and_not_an_exit(read, damage, message):
+    with pytest.raises(ValueError, match=message):
+        read(damage(entry()))
+
+
+def test_reaction_and_energy_select(read):
+    text = entry("99998") + entry(reaction="94-PU-239(N,F)MASS,PRE,FY")
+    assert set(read(text, reaction="239Pu(n,f)")["dataset"]) == {"99999002"}
+    with pytest.raises(ValueError, match=r"U-235\(n,f\) at 0.5"):
+        read(text, energy_mev=14)
