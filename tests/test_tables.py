@@ -35,6 +35,7 @@ def assert_is_the_clean_table(table):
     [
         CLEAN,
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("Yield (%)", '"Yield\n(%)"'),
         CLEAN.replace(",", "  "),
         CLEAN.replace(",", ", ").upper(),
         CLEAN.replace(",", ";").replace(".", ","),

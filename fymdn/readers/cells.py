@@ -95,7 +95,13 @@ def _text(value: Any) -> str:
 
 
 def _from_text(path: Path) -> Grid:
-    lines = [(n, line) for n, line in enumerate(files.text(path).split("\n"), 1) if line.strip()]
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(files.text(path).split("\n"), 1):
+        # A spreadsheet quotes a cell that holds a line break.
+        if lines and lines[-1][1].count('"') % 2 and line.count('"') % 2:
+            lines[-1] = lines[-1][0], f"{lines[-1][1]} {line}"
+        elif line.strip():
+            lines.append((number, line))
     data = [line for _, line in lines if not line.lstrip().startswith("#")]
     probe = data[:100] + data[100:][-100:]
 

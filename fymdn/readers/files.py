@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 LIMIT_MB = 50
 
@@ -24,13 +24,10 @@ def is_workbook(path: Path) -> bool:
 def text(path: Path) -> str:
     """The file's text, with plain newlines."""
     _check_size(path, path.stat().st_size)
-    # The threshold is off because columns of numbers look like noise to the library.
-    decoded = from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=99
-    ).best()
-    if decoded is None or "\0" in str(decoded):
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if decoded is None or "\0" in decoded:
         raise ValueError(f"{path} is not a text file")
-    return str(decoded).replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+    return decoded.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
 def _check_size(path: Path, size: int) -> None:
