@@ -1,0 +1,1 @@
+"""Cross-validation of the evaluation against the usual alternatives."""
