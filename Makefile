@@ -9,7 +9,7 @@ RUN = .venv/bin/python -m
 READY = .venv/installed
 endif
 
-.PHONY: figures test lint notebooks lab
+.PHONY: figures test lint notebooks lab refit
 
 figures: $(READY)
 	$(RUN) fymdn reproduce --out build/notebooks -p figure_dir figures
@@ -28,6 +28,9 @@ NOTEBOOKS ?= notebooks/*.ipynb
 notebooks: $(READY)
 	$(RUN) nbconvert --to notebook --execute --inplace --CoalesceStreamsPreprocessor.enabled=True \
 		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
+
+refit: $(READY)
+	$(RUN) fymdn refit --out data/evaluation.npz
 
 lab: $(READY)
 	$(RUN) jupyterlab notebooks

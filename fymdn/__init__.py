@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fymdn.catalogue import measurements as measurements
+    from fymdn.evaluation import evaluate as evaluate
+    from fymdn.evaluation import predict as predict
     from fymdn.mdn import MDN as MDN
     from fymdn.readers import read as read
     from fymdn.readers import skipped as skipped
@@ -19,11 +21,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "MDN": "mdn",
     "Yields": "yields",
+    "evaluate": "evaluation",
     "fit_sample_sets": "sample_fit",
     "fit_samples": "sample_fit",
     "load": "storage",
     "measurements": "catalogue",
     "model_yields": "three_gaussian",
+    "predict": "evaluation",
     "read": "readers",
     "screen": "screening",
     "skipped": "readers",

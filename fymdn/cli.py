@@ -1,4 +1,4 @@
-"""The `fymdn` command. Each subcommand imports what it needs, so that --help is quick."""
+"""The `fymdn` command's arguments. The work is in commands.py, so that --help is quick."""
 
 import argparse
 import sys
@@ -7,10 +7,14 @@ from pathlib import Path
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = vars(_parser().parse_args(argv))
+    from fymdn import commands
+
     try:
-        arguments.run(arguments)
-    except (ValueError, OSError, RuntimeError) as error:
+        getattr(commands, arguments.pop("command"))(**arguments)
+    except BrokenPipeError:
+        return 0
+    except (ValueError, OSError, RuntimeError, ModuleNotFoundError) as error:
         print(f"fymdn: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -22,37 +26,94 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fymdn", description="Fission-fragment mass yields with uncertainties."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    reproduce = commands.add_parser("reproduce", help="run notebooks and rebuild their figures")
-    reproduce.add_argument(
+    add = commands.add_parser("predict", help="Y(A) from the shipped evaluation").add_argument
+    add("reaction", help="such as 'U-235(n,f)' or 'Cf-252(sf)'")
+    add("--energy-mev", type=float, metavar="E", help="the neutron energy")
+    add(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="a saved model to use in place of the shipped one",
+    )
+    add(
+        "--out", type=Path, metavar="DIR", help="write the curve, covariance, samples and CGMF line"
+    )
+
+    add = commands.add_parser(
+        "evaluate", help="evaluate your measurements, with a report"
+    ).add_argument
+    add(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="EXFOR files or tables (default: the four built-in Cf-252 sets, with no prior)",
+    )
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="folder for the results and the report",
+    )
+    add("--reaction", default="", help="for tables that do not name it")
+    add("--energy-mev", type=float, metavar="E", help="for tables that do not give it")
+    add(
+        "--unit",
+        default="",
+        choices=["percent", "fraction", "relative"],
+        help="of the tables' yields",
+    )
+    add("--covariance", type=Path, metavar="FILE", help="the covariance matrix of a single table")
+    add("--prior", default="shipped", help="'shipped' (default), 'none', or a saved evaluation")
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="FINDING",
+        help="do not act on this rule, dataset or dataset:rule",
+    )
+    add("--exclude", action="append", default=[], metavar="DATASET", help="leave this dataset out")
+
+    add = commands.add_parser(
+        "reproduce", help="run notebooks and rebuild their figures"
+    ).add_argument
+    add(
         "notebooks",
         nargs="*",
         metavar="NOTEBOOK",
         help="a number, name or path (default: the five of the paper)",
     )
-    reproduce.add_argument(
-        "--all", action="store_true", help="run every notebook; some download EXFOR entries"
+    add(
+        "--all",
+        dest="everything",
+        action="store_true",
+        help="run every notebook; some download EXFOR entries",
     )
-    reproduce.add_argument(
+    add(
         "-p",
         "--parameter",
+        dest="parameters",
         nargs=2,
         action="append",
         default=[],
         metavar=("NAME", "VALUE"),
         help="set a parameter in every chosen notebook that has it",
     )
-    reproduce.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="folder for notebooks and figures"
-    )
-    reproduce.set_defaults(run=_reproduce)
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for notebooks and figures")
+
+    add = commands.add_parser("refit", help="fit the evaluation anew to the catalogue").add_argument
+    add("--out", type=Path, required=True, metavar="FILE", help="where to save it")
+    add("--seed", type=int, default=0)
+
+    add = commands.add_parser(
+        "study", help="run a long study; an interrupted one resumes"
+    ).add_argument
+    add("name", choices=["cross-validation", "simulation"])
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for its scores")
+    add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one a core)")
+    add("--only", action="append", default=[], metavar="PART", help="run just this part")
+    add("--yamodel", type=Path, metavar="FILE", help="CGMF's yamodel.dat, to score it too")
     return parser
-
-
-def _reproduce(arguments: argparse.Namespace) -> None:
-    from fymdn import runner
-
-    notebooks = runner.find(arguments.notebooks, arguments.all)
-    runner.reproduce(notebooks, dict(arguments.parameter), arguments.out)
-    print(f"The executed notebooks are in {arguments.out}")

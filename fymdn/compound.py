@@ -16,6 +16,11 @@ def prefission_neutrons(energy_mev: float) -> float:
     return float(np.interp(energy_mev, list(_PREFISSION), list(_PREFISSION.values())))
 
 
+def centre_error(energy_mev: float) -> float:
+    """In u. Analyses differ in the total mass that they assume once neutrons are lost first."""
+    return 0.4 * prefission_neutrons(energy_mev)
+
+
 def symmetric_mass(reaction: Reaction, energy_mev: float) -> float:
     """The centre of Y(A): A_c/2 below second chance, and lower above it."""
     return (reaction.compound_mass - prefission_neutrons(energy_mev)) / 2

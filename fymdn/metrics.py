@@ -1,4 +1,4 @@
-"""The paper's two figures of merit, taken over A_c/2 ± 36."""
+"""The paper's two figures of merit, taken over A_c/2 ± 36, and the usual summary of a curve."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from fymdn.checks import finite_array
 from fymdn.columns import checked_table
+from fymdn.compound import symmetric_mass
 from fymdn.reactions import Reaction
 from fymdn.yields import Yields
 
@@ -43,6 +44,24 @@ def mean_difference(prediction: Yields, exact: Any) -> float:
         )
     inside = _in_window(prediction.masses, prediction.reaction)
     return float(np.abs(prediction.mean - truth)[inside].mean())
+
+
+def shape_summary(y: Yields) -> pd.DataFrame:
+    """⟨A_H⟩, the heavy peak's standard deviation and the peak-to-valley ratio, with errors."""
+    whole = y.at(None)
+    curves, masses = whole.sample(4000), whole.masses
+    centre = symmetric_mass(Reaction.parse(y.reaction), y.energy_mev)
+    # The mass at symmetry is half heavy.
+    heavy = curves * (masses - centre + 0.5).clip(0, 1)
+    mean = heavy @ masses / heavy.sum(1)
+    values = {
+        "mean heavy mass (u)": mean,
+        "width of the heavy peak (u)": np.sqrt(heavy @ masses**2 / heavy.sum(1) - mean**2),
+        "peak-to-valley ratio": curves.max(1) / curves[:, np.abs(masses - centre).argmin()],
+    }
+    # The ratio is far from Gaussian, so each is given as its median and half its 68% interval.
+    low, middle, high = np.quantile(list(values.values()), [0.1587, 0.5, 0.8413], axis=1)
+    return pd.DataFrame({"value": middle, "error": (high - low) / 2}, list(values))
 
 
 def _in_window(masses: np.ndarray, reaction: str) -> np.ndarray:

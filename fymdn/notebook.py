@@ -4,8 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import pandas as pd
 import seaborn as sns
 from IPython.core.getipython import get_ipython
+from IPython.display import display
 from matplotlib.figure import Figure
 
 from fymdn import parameters, plots
@@ -38,6 +40,13 @@ def save_figure(figure: Figure, name: str, folder: str = "") -> None:
     target = Path(folder or os.environ.get("FYMDN_FIGURE_DIR") or nearest)
     target.mkdir(parents=True, exist_ok=True)
     figure.savefig(target / f"{name}.png", dpi=130)
+
+
+def show(table: pd.DataFrame) -> None:
+    """Display a table whole, with users' text neither read as HTML nor typeset as mathematics."""
+    with pd.option_context("display.max_colwidth", None):
+        markup = table.to_html(classes="tex2jax_ignore mathjax_ignore", border=0, na_rep="")
+        display({"text/html": markup, "text/plain": table.to_string(na_rep="")}, raw=True)
 
 
 def report_targets(met: Mapping[str, object]) -> None:

@@ -44,6 +44,8 @@ def checked(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, 
 
 
 def _convert(value: Any, default: Any) -> Any:
+    if default is None:  # a number that may be left out
+        return None if value in (None, "None", "") else _convert(value, 0.0)
     if isinstance(default, str):
         # papermill reads a folder called 2026 as a number.
         if type(value) in (str, int):
@@ -69,5 +71,5 @@ def _kind(default: Any) -> str:
     if isinstance(default, list):
         return f"a list in brackets, each item {_kind(default[0] if default else '')}"
     return {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[
-        type(default)
+        float if default is None else type(default)
     ]

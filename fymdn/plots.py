@@ -36,7 +36,9 @@ def band(
 ) -> Axes:
     """The mean with its 68% and 95% intervals."""
     ax = yield_axes(ax, log)
-    y = y.at(np.sort(y.masses))
+    # An evaluation's support reaches far into tails that nobody has measured.
+    shown = (np.abs(y.mean) > 1e-6) | (y.spread == "samples") | (y.mean.max() < 1e-5)
+    y = y.at(np.sort(y.masses[shown]))
     ax.plot(y.masses, y.mean, color=colour, lw=1.3, label=plain(label or y.label))
     for level, name in ((0.95, f"68% and 95%: {y.spread}"), (0.68, None)):
         ax.fill_between(y.masses, *y.interval(level), color=colour, alpha=0.22, lw=0, label=name)

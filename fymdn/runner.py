@@ -69,13 +69,13 @@ def reproduce(notebooks: Sequence[Path], given: Mapping[str, Any], out: Path) ->
         parameters.checked(own, {k: v for k, v in given.items() if k in own}) for own in declared
     ]
     for notebook in notebooks:
-        _refuse_to_overwrite(notebook, out / notebook.name)
+        refuse_to_overwrite(notebook, out / notebook.name)
     for notebook, plan in zip(notebooks, plans, strict=True):
         execute(notebook, plan, out / notebook.name)
 
 
 def execute(notebook: Path, values: Mapping[str, Any], target: Path) -> None:
-    _refuse_to_overwrite(notebook, target)
+    refuse_to_overwrite(notebook, target)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         papermill.execute_notebook(
@@ -95,7 +95,7 @@ def execute(notebook: Path, values: Mapping[str, Any], target: Path) -> None:
         raise NotebookError(f"the kernel of {notebook.stem} died; see {target}") from None
 
 
-def _refuse_to_overwrite(notebook: Path, target: Path) -> None:
+def refuse_to_overwrite(notebook: Path, target: Path) -> None:
     """Only an earlier run's output may be replaced."""
     if not target.exists():
         return

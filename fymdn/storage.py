@@ -15,7 +15,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 FORMAT_VERSION = 1
-_KINDS = {"samples": ("fymdn.sample_model", "SampleModel")}
+_KINDS = {
+    "evaluation": ("fymdn.evaluation.model", "Evaluation"),
+    "samples": ("fymdn.sample_model", "SampleModel"),
+}
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,15 @@ class Curves(Protocol):
     def covariance(self) -> Array: ...
 
     def sample(self, n: int, rng: np.random.Generator) -> Array: ...
+
+
+@runtime_checkable
+class Measurable(Protocol):
+    """Curves that also know how experiments scatter about them."""
+
+    def measured(
+        self, masses: Array, n: int, rng: np.random.Generator, errors: Array, fwhm: float | None
+    ) -> Array: ...
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,6 +88,14 @@ class Yields:
             )
         return replace(self, _rows=self._support.searchsorted(wanted))
 
+    def mean_at(self, masses: Any) -> Array:
+        """The mean between whole masses too, interpolated in its logarithm where that exists."""
+        grid, mean = finite_array("masses", masses), self._curves.mean
+        self.at(np.round(grid))
+        if mean.min() <= 0:
+            return np.interp(grid, self._support, mean)
+        return np.exp(np.interp(grid, self._support, np.log(mean)))
+
     def sample(self, n: int, *, seed: int = 0) -> Array:
         """Draw n curves, as an array of shape (n, masses)."""
         rng = np.random.default_rng(whole_number("seed", seed, 0))
@@ -88,6 +105,57 @@ class Yields:
         """The central interval (low, high) at each mass, from 10,000 drawn curves."""
         low, high = np.quantile(self._sorted_draws, tail_probabilities(level), axis=0)
         return low, high
+
+    def measurement_interval(
+        self,
+        masses: Any = None,
+        level: float = 0.95,
+        *,
+        uncertainty: Any = None,
+        resolution: float | None = None,
+    ) -> tuple[Array, Array]:
+        """Where a new experiment's points should fall, as (low, high).
+
+        It assumes a typical experiment, unless given its statistical `uncertainty` (per fission:
+        one number, or one a mass) or its mass `resolution` (FWHM in u).
+        """
+        draws = self.sample_measurements(
+            INTERVAL_DRAWS, masses, uncertainty=uncertainty, resolution=resolution
+        )
+        low, high = np.quantile(draws, tail_probabilities(level), axis=0)
+        return low, high
+
+    def sample_measurements(
+        self,
+        n: int,
+        masses: Any = None,
+        *,
+        seed: int = 0,
+        uncertainty: Any = None,
+        resolution: float | None = None,
+    ) -> Array:
+        """Simulate n experiments, as an array (n, masses). The masses need not be whole."""
+        grid = self.masses if masses is None else np.atleast_1d(finite_array("masses", masses))
+        if not isinstance(self._curves, Measurable):
+            if uncertainty is not None or resolution is not None:
+                raise ValueError(
+                    "uncertainty= and resolution= need an evaluation; this is the spread of samples"
+                )
+            return self.at(grid).sample(n, seed=seed)
+        self.at(np.round(grid))
+        errors = np.asarray(np.nan if uncertainty is None else uncertainty, dtype=float)
+        if errors.shape not in ((), grid.shape):
+            raise ValueError(
+                f"uncertainty has shape {errors.shape}, but there are {len(grid)} masses"
+            )
+        if (errors < 0).any() or np.isinf(errors).any():
+            raise ValueError(
+                f"uncertainty holds {np.nanmin(errors):g}; it must be finite and not negative"
+            )
+        if resolution is not None and not 0 <= resolution <= 30:
+            raise ValueError(f"resolution is {resolution!r}; it must be an FWHM from 0 to 30 u")
+        rng = np.random.default_rng(whole_number("seed", seed, 0))
+        return self._curves.measured(grid, whole_number("n", n), rng, errors, resolution)
 
     def to_frame(self) -> pd.DataFrame:
         low, high = self.interval(0.95)

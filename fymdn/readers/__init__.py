@@ -62,6 +62,37 @@ def read(
     return table if covariance is None else matrices.attach(table, covariance, per_fission)
 
 
+def read_files(paths: Sequence[str | PathLike[str]], **for_tables: Any) -> pd.DataFrame:
+    """Several files as one table. The options, those of `read`, apply to all but EXFOR files."""
+    options = {name: value for name, value in for_tables.items() if value not in (None, "")}
+    own = [path for path in map(Path, paths) if not is_exfor(path)]
+    if "covariance" in options and len(own) != 1:
+        raise ValueError(f"a covariance goes with one table, and there are {len(own)}")
+    parts, notes = [], []
+    homes: dict[str, Path] = {}
+    for path in dict.fromkeys(map(Path, paths)):
+        part = read(path, **options) if path in own else read(path)
+        notes += [f"{path.name}: {note}" for note in skipped(part)]
+        part.attrs = {}
+        # Two files may use one name for different data. True copies are for screening to find.
+        for name in part["dataset"].unique():
+            if homes.setdefault(name, path) != path:
+                if path in own:
+                    part = part.replace(
+                        {
+                            "dataset": {name: f"{name} ({path})"},
+                            "experiment": {name: f"{name} ({path})"},
+                        }
+                    )
+                else:
+                    part = part[part["dataset"] != name]
+                    notes.append(f"{path.name}: {name} was already read from {homes[name]}")
+        parts.append(part)
+    table = pd.concat(parts, ignore_index=True)
+    table.attrs["skipped"] = tuple(notes)
+    return table
+
+
 def skipped(table: pd.DataFrame) -> list[str]:
     """What `read` left out of this table, each with its reason."""
     return list(table.attrs.get("skipped", ()))
