@@ -9,7 +9,7 @@ RUN = .venv/bin/python -m
 READY = .venv/installed
 endif
 
-.PHONY: figures test lint notebooks lab refit
+.PHONY: figures test lint notebooks lab refit benchmark
 
 figures: $(READY)
 	$(RUN) fymdn reproduce --out build/notebooks -p figure_dir figures
@@ -32,10 +32,14 @@ notebooks: $(READY)
 refit: $(READY)
 	$(RUN) fymdn refit --out data/evaluation.npz
 
+# Choose some parts with PARTS="scaling gpu".
+benchmark: $(READY)
+	$(RUN) benchmarks.run $(PARTS)
+
 lab: $(READY)
 	$(RUN) jupyterlab notebooks
 
 .venv/installed: pyproject.toml .ci/pins.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --constraint .ci/pins.txt --editable ".[test,lint]"
+	.venv/bin/python -m pip install --quiet --constraint .ci/pins.txt --editable ".[test,lint,benchmark]"
 	touch $@

@@ -7,8 +7,10 @@ channels:
 dependencies:
   - python=3.12
   - pytorch-cpu=2.13.0
+  - emcee
   - hatchling
   - hypothesis
+  - iminuit
   - jupyterlab
   - make
   - matplotlib-base
@@ -30,4 +32,4 @@ dependencies:
   - tqdm
   - types-pyyaml
   - pip:
-      - --editable .
+      - --editable .[benchmark]

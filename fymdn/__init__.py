@@ -7,9 +7,11 @@ if TYPE_CHECKING:
     from fymdn.catalogue import measurements as measurements
     from fymdn.evaluation import evaluate as evaluate
     from fymdn.evaluation import predict as predict
+    from fymdn.mass_energy import fit_mass_energy as fit_mass_energy
     from fymdn.mdn import MDN as MDN
     from fymdn.readers import read as read
     from fymdn.readers import skipped as skipped
+    from fymdn.readers.joint import read_counts as read_counts
     from fymdn.sample_fit import fit_sample_sets as fit_sample_sets
     from fymdn.sample_fit import fit_samples as fit_samples
     from fymdn.screening import screen as screen
@@ -22,6 +24,7 @@ _HOMES = {
     "MDN": "mdn",
     "Yields": "yields",
     "evaluate": "evaluation",
+    "fit_mass_energy": "mass_energy",
     "fit_sample_sets": "sample_fit",
     "fit_samples": "sample_fit",
     "load": "storage",
@@ -29,6 +32,7 @@ _HOMES = {
     "model_yields": "three_gaussian",
     "predict": "evaluation",
     "read": "readers",
+    "read_counts": "readers.joint",
     "screen": "screening",
     "skipped": "readers",
 }

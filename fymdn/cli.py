@@ -111,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     add = commands.add_parser(
         "study", help="run a long study; an interrupted one resumes"
     ).add_argument
-    add("name", choices=["cross-validation", "simulation"])
+    add("name", choices=["cross-validation", "simulation", "sparse-data", "methods"])
     add("--out", type=Path, required=True, metavar="DIR", help="folder for its scores")
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one a core)")
     add("--only", action="append", default=[], metavar="PART", help="run just this part")

@@ -72,13 +72,10 @@ def refit(out: Path, seed: int) -> None:
 
 def study(name: str, out: Path, jobs: int, only: list[str], yamodel: Path | None) -> None:
     from fymdn import studies
-    from fymdn.validation import cross_validation, simulation
+    from fymdn.validation import cross_validation, methods, simulation, sparse
 
-    tasks = (
-        cross_validation.tasks(yamodel)
-        if name == "cross-validation"
-        else {"simulation": simulation}[name].tasks()
-    )
+    others = {"simulation": simulation.tasks, "sparse-data": sparse.tasks, "methods": methods.tasks}
+    tasks = others[name]() if name in others else cross_validation.tasks(yamodel)
     settings = yamodel.read_bytes() if yamodel else b""
     path = studies.run(name, tasks, out, jobs=jobs, only=only, settings=settings)
     print(f"The scores are in {path}")

@@ -177,7 +177,11 @@ def _follows_the_mean(mdn: MDN, task: _Task) -> bool:
     inputs, index = distinct_rows(task.x)
     _, mean, width = (part.ravel() for part in mdn.mixtures(inputs))
     counts = np.bincount(index)
-    chi2 = np.sum(counts * ((np.bincount(index, task.y) / counts - mean) / width) ** 2)
+    means = np.bincount(index, task.y) / counts
+    # The fitted width grows to cover a miss, so where it can the test uses the samples' own.
+    own = np.bincount(index, (task.y - means[index]) ** 2) / (counts - 3).clip(1)
+    variance = np.where((counts >= 10) & (own > 0), own, width**2)
+    chi2 = np.sum(counts * (means - mean) ** 2 / variance)
     return bool(counts.mean() >= 3 and chi2 < len(counts) + 2 * np.sqrt(2 * len(counts)))
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 FORMAT_VERSION = 1
 _KINDS = {
+    "mass-energy": ("fymdn.mass_energy", "MassEnergyModel"),
     "evaluation": ("fymdn.evaluation.model", "Evaluation"),
     "samples": ("fymdn.sample_model", "SampleModel"),
 }

@@ -52,9 +52,9 @@ def run(
     return target
 
 
-def committed(study: str) -> pd.DataFrame:
-    """The scores of the full study that come with the package."""
-    return read(shipped("data") / "validation" / f"{study}.csv")
+def scores(study: str, folder: str = "") -> pd.DataFrame:
+    """A study's scores from `folder`, or else the committed ones that come with the package."""
+    return read((Path(folder) if folder else shipped("data") / "validation") / f"{study}.csv")
 
 
 def read(path: Path) -> pd.DataFrame:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpecManager
 
 from fymdn import parameters, runner
 from fymdn.cli import main
@@ -129,3 +131,32 @@ def test_the_default_is_the_papers_five_notebooks():
 def test_the_physics_and_the_command_line_do_not_load_torch(tmp_path):
     code = "import sys, fymdn.cli; fymdn.model_yields, fymdn.Yields; print('torch' in sys.modules)"
     assert python("-c", code, cwd=tmp_path).stdout.strip() == "False"
+
+
+def test_an_interrupted_fit_leaves_the_kernel_usable():
+    manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    manager.start_kernel()
+    client = manager.client()
+    try:
+        client.start_channels()
+        client.wait_for_ready(timeout=120)
+        setup = "import numpy as np, fymdn, torch; x = np.linspace(0, 9, 99); y = np.sin(x)"
+        client.execute_interactive(setup, timeout=120)
+        client.execute(
+            "fit = fymdn.MDN(members=8).fit; fit(x, y); print(flush=True)\nwhile True: fit(x, y)"
+        )
+        while client.get_iopub_msg(timeout=120)["msg_type"] != "stream":
+            pass
+        manager.interrupt_kernel()
+        assert client.get_shell_msg(timeout=120)["content"]["ename"] == "KeyboardInterrupt"
+        check = (
+            "assert torch.is_grad_enabled() and abs(fit(x, y).predict([2]).mean - np.sin(2)) < 0.01"
+        )
+        # A kernel discards the requests that reach it just after an error.
+        replies = (
+            client.execute_interactive(check, timeout=120)["content"]["status"] for _ in range(20)
+        )
+        assert next(status for status in replies if status != "aborted") == "ok"
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

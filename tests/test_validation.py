@@ -44,7 +44,7 @@ def test_the_committed_scores_cover_the_committed_list_of_curves(entries):
     pd.testing.assert_frame_equal(
         folds.scored_curves(catalogue.screened()), listed, check_dtype=False
     )
-    scored = studies.committed("cross-validation").query(
+    scored = studies.scores("cross-validation").query(
         "method == 'fymdn' and held_out == 'experiment'"
     )
     assert sorted(scored["dataset"]) == sorted(listed["dataset"])
@@ -77,7 +77,7 @@ def test_a_small_cross_validation_repeats_the_committed_scores(entries, tmp_path
         == 0
     )
     fresh = studies.read(tmp_path / "cross-validation-partial.csv").query("passed")
-    committed = studies.committed("cross-validation").query("part == 'experiments-0' and passed")
+    committed = studies.scores("cross-validation").query("part == 'experiments-0' and passed")
     for method, tolerance in (
         ("fymdn", 0.05),
         ("nearest measurements", 1e-3),

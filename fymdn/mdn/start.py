@@ -30,11 +30,13 @@ def best_start(
     """
     free = [i for i in range(network.inputs) if i not in network.linear_inputs]
     inputs = x.T.cpu().numpy()
+    count, value = targets.count[:, None, :, 0], targets.value[..., 0]
+    scatter = torch.zeros_like(value) if targets.variance is None else targets.variance[..., 0]
     bodies, starts, losses = [], [], []
     for axis in [None, *free] if 1 < len(free) <= 4 else [None]:
         body = torch.from_numpy(np.array([_grid(network, inputs, axis, r) for r in rngs])).to(x)
         objective = Objective(network, mixture, x, targets, *prior(network, mixture, body))
-        weights = _ridge_readout(objective)
+        weights = _ridge_readout(objective, objective.anchor.clone(), count, value, scatter)
         if not 1 < len(free) <= 4:
             return objective, weights
         bodies.append(body)
@@ -84,12 +86,11 @@ def prior(network: Network, mixture: Mixture, body: Tensor) -> tuple[Tensor, Ten
     return anchor, deviation**-2
 
 
-def _ridge_readout(objective: Objective) -> Tensor:
-    """Weights for one component: means by ridge regression, then widths from the residuals."""
-    mixture, targets = objective.mixture, objective.targets
-    weights = objective.anchor.clone()
-    count, value = targets.count[:, None, :, 0], targets.value[..., 0]
-    scatter = torch.zeros_like(value) if targets.variance is None else targets.variance[..., 0]
+def _ridge_readout(
+    objective: Objective, weights: Tensor, count: Tensor, value: Tensor, scatter: Tensor
+) -> Tensor:
+    """Fit the means by ridge regression, then the widths to the residuals, in place."""
+    mixture = objective.mixture
     if mixture.log_mean:
         # A mean near or below zero says only that the truth is within its error of zero.
         level = value.maximum((scatter / count).sqrt())
@@ -188,3 +189,22 @@ def split_components(
         weights.new_zeros(len(weights), components * network.feature_size),
     ]
     return torch.cat([weights[:, : network.body_size], *rows], 1)
+
+
+def slice_samples(objective: Objective) -> Tensor:
+    """Weights for a mixture whose k-th component fits the k-th slice of each input's samples."""
+    mixture, targets = objective.mixture, objective.targets
+    value, order = targets.value[:, 0].sort(-1)
+    count = targets.count.gather(-1, order)
+    place = (count.cumsum(-1) - count / 2) / count.sum(-1, keepdim=True)
+    slices = (place * mixture.components).long().clamp(max=mixture.components - 1)
+
+    def summed(terms: Tensor) -> Tensor:
+        return (
+            terms.new_zeros(*terms.shape[:2], mixture.components).scatter_add_(-1, slices, terms).mT
+        )
+
+    held = summed(count).clamp(min=1e-9)
+    mean = summed(count * value) / held
+    variance = summed(count * (value - mean.mT.gather(-1, slices)).square()) / held
+    return _ridge_readout(objective, objective.anchor.clone(), held, mean, variance)

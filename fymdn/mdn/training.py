@@ -90,21 +90,28 @@ def _train(
     gaussian = replace(mixture, components=1)
     small = replace(network, outputs=gaussian.size)
     single, weights = start.best_start(small, gaussian, x, targets(pool, False), rngs)
-    opening = min(20, max_steps // 2)
+    # With many samples at each input, a mixture can start on them directly.
+    repeats = len(problems[0].index) / len(problems[0].inputs)
+    sliced = (
+        mixture.components > 1 and mixture.dimensions == 1 and repeats >= 4 * mixture.components
+    )
+    opening = 0 if sliced else min(20, max_steps // 2)
     rough = _trainer(single)(single, weights, opening, tolerance)
 
     if mixture.components == 1:
         arrange, weights = pool, rough.weights
         whole = replace(single, stiffness=start.width_stiffness(single, weights))
     else:
-        shape = (mixture.components, mixture.dimensions)
-        noise = torch.from_numpy(np.array([rng.normal(size=shape) for rng in rngs])).to(device)
-        arrange = tabulate
-        weights = start.split_components(single, rough.weights, network, mixture, noise)
-        rows = x[:, table_rows(problems[0].index)]
+        arrange, tolerance = tabulate, tolerance * MIXTURE_SLACK
         prior = start.prior(network, mixture, single.anchor[:, : network.body_size])
+        rows = x[:, table_rows(problems[0].index)]
         whole = Objective(network, mixture, rows, targets(tabulate, False), *prior)
-        tolerance *= MIXTURE_SLACK
+        if sliced:
+            weights = start.slice_samples(whole)
+        else:
+            shape = (mixture.components, mixture.dimensions)
+            noise = torch.from_numpy(np.array([rng.normal(size=shape) for rng in rngs])).to(device)
+            weights = start.split_components(single, rough.weights, network, mixture, noise)
 
     final = replace(whole, targets=targets(arrange, True)) if bootstrap else whole
     trained = _trainer(final)(final, weights, max_steps - opening, tolerance)

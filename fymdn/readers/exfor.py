@@ -1,6 +1,7 @@
 """Which EXFOR data are pre-neutron mass yields, and what their fields mean."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +74,8 @@ def _dataset(subentry: Subentry, pointer: str, code: dict[str, Any]) -> pd.DataF
         raise Unusable(f"given for the particle {particle}")
     fields = merged_fields(subentry, pointer)
     masses = ("MASS", "MASS-MIN", "MASS-MAX") if parameter == "FY" else ()
-    if gates := [h for h in fields if h not in masses and not _HARMLESS.fullmatch(h)]:
-        raise Unusable(f"gated on {', '.join(gates)}")
+    if gated := gates(fields, masses):
+        raise Unusable(f"gated on {', '.join(gated)}")
 
     data = fields["DATA"]
     blank = np.full_like(data.values, np.nan)
@@ -143,6 +144,11 @@ def merged_fields(subentry: Subentry, pointer: str) -> dict[str, Field]:
         superseded = "SPSDD" in citation(subentry, pointer)["status"]
         raise Unusable("superseded, and without data" if superseded else "without data")
     return merged
+
+
+def gates(fields: dict[str, Field], variables: Collection[str]) -> list[str]:
+    """The headings, beyond the expected `variables`, that select some of the events."""
+    return [h for h in fields if h not in variables and not _HARMLESS.fullmatch(h)]
 
 
 def energies(fields: dict[str, Field], reaction: Reaction) -> Array:

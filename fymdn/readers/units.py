@@ -39,7 +39,8 @@ def of_yields(
                 f"{source}: a yield of {peak:g} is too large for the unit {own!r}. {_ASK}"
             )
         found[curve.index] = own
-    return found.to_numpy()
+    # A mean mass or a width is in u, whatever the yields are in.
+    return np.where(rows["quantity"] == YIELD, found, "fraction")
 
 
 def _by_total(curve: pd.DataFrame) -> str | None:

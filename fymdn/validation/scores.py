@@ -66,7 +66,7 @@ def average(scores: pd.DataFrame, column: str) -> tuple[float, float, float]:
     return values.mean(), low, high
 
 
-def compare(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+def compare(scores: pd.DataFrame, column: str, best_only: bool = True) -> pd.DataFrame:
     """fymdn against each baseline's best variant, on the curves that both predict."""
     ours = scores[scores["method"] == "fymdn"].set_index(CURVE)[column].rename("ours")
     rows = []
@@ -84,7 +84,8 @@ def compare(scores: pd.DataFrame, column: str) -> pd.DataFrame:
         rows,
         columns=["baseline", "variant", "experiments", "fymdn", "theirs", "ratio", "low", "high"],
     )
-    return table.sort_values("ratio").groupby("baseline").tail(1).set_index("baseline")
+    table = table.sort_values("ratio")
+    return (table.groupby("baseline").tail(1) if best_only else table).set_index("baseline")
 
 
 def _resamples(count: int) -> np.ndarray:
