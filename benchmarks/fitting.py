@@ -14,7 +14,7 @@ from fymdn.cf252 import measured_cf252
 from fymdn.training_sets import draw_samples
 
 SEEDS = range(10)
-CAP_S = 6.0
+CAP_S = 4.0
 MIXTURE_NODES = 80  # what the default recipe chooses for these data
 # fymdn has no callback, so it is run afresh with each of these limits until one is enough.
 STEP_LIMITS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 2000)

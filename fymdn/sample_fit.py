@@ -170,6 +170,9 @@ def _choose_nodes(tasks: list[_Task], fit: Callable[[list[_Task]], list[MDN]]) -
                 task.hidden = (nodes,)
             if not _follows_the_mean(mdn, task):
                 growing.append((task, min(cost, lowest)))
+            elif NODES[0] < nodes < NODES[-1]:
+                # With nodes that only just suffice, some members would miss the fine structure.
+                task.hidden = (2 * nodes,)
 
 
 def _follows_the_mean(mdn: MDN, task: _Task) -> bool:

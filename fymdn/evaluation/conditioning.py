@@ -97,10 +97,13 @@ class ReactionFit:
         rows: pd.DataFrame,
         basis_at: Callable[[float], truth.Basis],
         prior: tuple[Array, Array] | None = None,
+        heavy_tailed: bool = True,
     ) -> None:
         bases = {energy: basis_at(energy) for energy in rows["energy_mev"].unique()}
         self.groups, self._given_prior = next(iter(bases.values())).groups, prior
         self.mean = np.zeros(len(self.groups)) if prior is None else prior[0]
+        # Some nuclei stray much further from the systematics than most, so this is Student-t too.
+        self._heavy_tailed, self._inflation = heavy_tailed, 1.0
         self.sets = [SetFit(seen, bases[seen.energy], self.mean) for seen in observe(rows)]
         self.experiments = {
             name: ExperimentFit([item for item in self.sets if item.observed.experiment == name])
@@ -110,13 +113,19 @@ class ReactionFit:
     def improve(self, sizes: Mapping[str, float], evidence: dict[str, Evidence]) -> None:
         """One pass with these sizes. What it learns about them is added to `evidence`."""
         scale = np.array([sizes[group] for group in self.groups])
+        departures = np.char.startswith(self.groups, "nucleus")
+        scale[departures] *= self._inflation**0.5
         self._prior = self._given_prior or (0 * scale, np.diag(scale))
         for experiment in self.experiments.values():
             experiment.summarise(self.mean, sizes)
         self.mean, self.root = self.posterior()
         covariance = self.root @ self.root.T
         if self._given_prior is None:
-            tally(evidence, self.groups, self.mean / scale, 1 - covariance.diagonal() / scale**2)
+            standard, determined = self.mean / scale, 1 - covariance.diagonal() / scale**2
+            tally(evidence, self.groups, standard, determined)
+            if self._heavy_tailed:
+                overall = Evidence((standard[departures] ** 2).sum(), determined[departures].sum())
+                self._inflation = overall.student(self._inflation)
         for experiment in self.experiments.values():
             experiment.update(self.mean, covariance, evidence)
 

@@ -8,6 +8,8 @@ from fymdn.checks import Array
 
 # An experiment's terms are Student-t with this many degrees of freedom, so a wild one costs little.
 TAILS = 4
+# A Gaussian with this times the scale carries the same information as that Student-t.
+AS_GAUSSIAN = ((TAILS + 3) / (TAILS + 1)) ** 0.5
 
 
 @dataclass

@@ -71,10 +71,9 @@ def update(prior: Evaluation, table: pd.DataFrame) -> Evaluation:
     fits = {}
     for name, rows in table.groupby("reaction"):
         reaction = Reaction.parse(name)
-        groups = truth.basis(prior.systematics, reaction, 0.0).groups
-        fits[name] = _reaction_fit(
-            prior.systematics, name, rows, prior.coefficients(reaction, groups)
-        )
+        known = prior.posteriors.get(name)
+        start = None if known is None else (known[0], known[1].astype(float))
+        fits[name] = _reaction_fit(prior.systematics, name, rows, start)
         sizes.fit([fits[name]], prior.sizes_of(reaction), free=(), passes=10)
     new = _evaluation(prior.systematics, prior.sizes, fits)
     return replace(
@@ -92,7 +91,8 @@ def _reaction_fit(
     rows: pd.DataFrame,
     prior: tuple[Array, Array] | None = None,
 ) -> ReactionFit:
-    return ReactionFit(rows, partial(truth.basis, systematics, Reaction.parse(name)), prior)
+    basis_at = partial(truth.basis, systematics, Reaction.parse(name))
+    return ReactionFit(rows, basis_at, prior, heavy_tailed=isinstance(systematics, Systematics))
 
 
 def _evaluation(

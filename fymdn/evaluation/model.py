@@ -12,6 +12,7 @@ from fymdn.checks import Array
 from fymdn.columns import YIELD
 from fymdn.evaluation import truth
 from fymdn.evaluation.curves import REFERENCE_FWHM_U, EvaluatedCurves, Scatter
+from fymdn.evaluation.evidence import AS_GAUSSIAN
 from fymdn.evaluation.modes import Systematics
 from fymdn.evaluation.own_modes import OwnModes
 from fymdn.reactions import Reaction, describe, reaction_and_energy
@@ -70,7 +71,9 @@ class Evaluation:
         if str(reaction) in self.posteriors:
             mean, root = self.posteriors[str(reaction)]
             return mean, root.astype(float)
-        return np.zeros(len(groups)), np.diag([self.sizes_of(reaction)[group] for group in groups])
+        scale = np.array([self.sizes_of(reaction)[group] for group in groups])
+        scale[np.char.startswith(groups, "nucleus")] *= AS_GAUSSIAN
+        return np.zeros(len(groups)), np.diag(scale)
 
     def energy_range(self, reaction: Reaction) -> tuple[float, float]:
         """All energies to 20 MeV or, with no prior, those of the data."""

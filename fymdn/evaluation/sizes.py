@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fymdn.evaluation.conditioning import ReactionFit, share_apparatus
-from fymdn.evaluation.evidence import TAILS, Evidence
+from fymdn.evaluation.evidence import AS_GAUSSIAN, Evidence
 
 # Round first guesses at the standard deviations. Shifts and translations are in u, blurs in u²,
 # scales and distortions in log Y on the peak, and the drift with energy is per √MeV.
@@ -39,8 +39,6 @@ GUESSES = {
 }
 # The guesses are trusted to this much in log variance, about a factor of 4.5 in size.
 _SPREAD = 3.0
-# A Student-t term carries this share of the information of a Gaussian one with the same scale.
-_STUDENT_INFORMATION = (TAILS + 1) / (TAILS + 3)
 
 
 def fit(
@@ -67,9 +65,7 @@ def fit(
                 np.exp(0.5 * min(1 / (evidence[name].determined + 2 / _SPREAD**2), 0.4))
             )
         robust = {
-            k: v / _STUDENT_INFORMATION**0.5
-            for k, v in sizes.items()
-            if k.startswith(("experiment", "curve"))
+            k: v * AS_GAUSSIAN for k, v in sizes.items() if k.startswith(("experiment", "curve"))
         }
         for reaction in fits:
             reaction.improve(sizes | robust, {})
