@@ -22,7 +22,8 @@ SNIPPETS = {
         "fymdn.evaluate(t)",
     ),
     "2,000 networks": (
-        "from benchmarks.fitting import ours, simulated; p = [simulated(seed=s) for s in range(2000)]",
+        "from benchmarks.fitting import ours, simulated;"
+        " p = [simulated(seed=s) for s in range(2000)]",
         "ours(p)",
     ),
     "An MDN of 4,546 weights on a million rows": (

@@ -1,5 +1,6 @@
 """The long-form table that every part of fymdn passes around."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,14 +69,35 @@ def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:
     known = np.where(errors > 0, errors, np.nan)
     correlation = np.nan_to_num(covariance / np.outer(known, known))
     lines = pd.Series([tuple(line.tolist()) for line in correlation], rows.index)
-    return rows.assign(uncertainty=known, correlation=lines, correlation_index=range(len(rows)))
+    which = hashlib.sha256(correlation.tobytes()).hexdigest()
+    return rows.assign(
+        uncertainty=known,
+        correlation=lines,
+        correlation_index=range(len(rows)),
+        correlation_id=which,
+    )
 
 
 def correlation_of(rows: pd.DataFrame) -> Array | None:
-    """The correlation matrix of these rows of one dataset, if they carry one."""
-    if "correlation" not in rows or rows["correlation_index"].isna().any():
+    """The correlation matrix of these rows, if any carry one. Separate matrices are independent."""
+    if not {"correlation", "correlation_id"} <= set(rows) or rows["correlation_id"].isna().all():
         return None
-    return np.array(rows["correlation"].tolist())[:, rows["correlation_index"].to_numpy(int)]
+    matrix = np.eye(len(rows))
+    for places in rows.groupby("correlation_id").indices.values():
+        lines, index = (
+            rows[column].iloc[places] for column in ("correlation", "correlation_index")
+        )
+        if not isinstance(lines.iloc[0], tuple):
+            raise ValueError(
+                "the column 'correlation' has become text, as in a CSV file; "
+                "drop it, and pass the covariance again"
+            )
+        # Rows that repeat a place came from another table with an equal matrix.
+        copy = index.groupby(index).cumcount().to_numpy()
+        matrix[np.ix_(places, places)] = np.array(lines.tolist())[:, index.to_numpy(int)] * (
+            copy[:, None] == copy
+        )
+    return matrix
 
 
 def checked_table(name: str, table: Any, required: Sequence[str]) -> pd.DataFrame:

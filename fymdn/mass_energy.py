@@ -112,7 +112,7 @@ def fit_mass_energy(
     several = len(energies) > 1
     hidden = nodes or (20 if several else 48)
     network = MDN(
-        components, hidden, linear_inputs=[1] * several, tolerance=1e-5 if several else 2e-6
+        components, hidden, linear_inputs=[1] * several, tolerance=5e-5 if several else 1e-5
     )
     network.fit(
         _inputs(table["mass"].to_numpy(), table["energy_mev"].to_numpy(), energies),

@@ -141,6 +141,8 @@ def fit_sample_sets(
                 linear_inputs=[1] if has_energy and not paper else [],
                 device=device,
                 max_steps=max_steps,
+                # The trend with energy is a small part of the likelihood, and settles last.
+                tolerance=1e-4 if has_energy and components == 1 else 5e-4,
             )
             data, seeds = [(tasks[i].x, tasks[i].y) for i in group], [tasks[i].seed for i in group]
             fitted |= zip(

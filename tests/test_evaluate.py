@@ -195,10 +195,13 @@ def test_a_supplied_covariance_counts():
     assert shape_summary(loose)["error"].iloc[0] > 1.3 * shape_summary(plain)["error"].iloc[0]
     with pytest.raises(ValueError, match=r"covariance\['simulated 1'\] has shape"):
         alone(table, covariance={"simulated 1": np.eye(3)})
+    for wrong in (1e4 * white, 0 * white):
+        with pytest.raises(ValueError, match="square of the yields' unit"):
+            alone(table, covariance={"simulated 1": wrong})
 
 
 def test_new_data_update_the_prior_and_only_once(tmp_path):
-    before, table = fymdn.predict(CM, 1), pd.concat([curium("a", 0.8), curium("b", 0.7)])
+    before, table = fymdn.predict(CM, 1), pd.concat([curium("20240115", 0.8), curium("b", 0.7)])
     model = fymdn.evaluate(table)
     after = model.predict(CM, 1)
     (old, old_error), (new, new_error) = (shape_summary(y).iloc[0] for y in (before, after))
@@ -208,9 +211,9 @@ def test_new_data_update_the_prior_and_only_once(tmp_path):
     np.testing.assert_array_equal(model.predict(CF).mean, fymdn.predict(CF).mean)
 
     model.save(path := tmp_path / "model.npz")
-    again = fymdn.evaluate(table.replace({"dataset": {"a": "renamed"}}), prior=path)
+    again = fymdn.evaluate(table.replace({"dataset": {"20240115": "renamed"}}), prior=path)
     np.testing.assert_array_equal(again.predict(CM, 1).covariance, after.covariance)
-    assert len(fymdn.evaluate(curium("a", 0.2), prior=path).sets) == len(model.sets) + 1
+    assert len(fymdn.evaluate(curium("20240115", 0.2), prior=path).sets) == len(model.sets) + 1
 
 
 def test_sets_that_the_prior_holds_are_known_under_any_name():

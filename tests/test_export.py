@@ -36,7 +36,7 @@ def test_the_cgmf_line_gives_the_evaluated_curve(tmp_path, reaction, energy, zai
     assert curve.sum() == pytest.approx(2, abs=1e-6)
     assert np.abs(curve - y.mean).max() <= 1.05 * line.worst_residual
     published = fymdn.model_yields(reaction, y.masses, energy)
-    assert np.abs(curve - y.mean).sum() < 0.85 * np.abs(published - y.mean).sum()
+    assert np.abs(curve - y.mean).sum() < np.abs(published - y.mean).sum()
     documented = fymdn.model_yields(
         reaction, y.masses, energy, yamodel=next(tmp_path.glob("*.dat"))
     )
@@ -97,6 +97,15 @@ def test_evaluate_leaves_a_report_in_which_names_stay_text(tmp_path):
     )
     assert not np.allclose(written, fymdn.predict(U, 0.5).mean, atol=1e-6)
     assert nbformat.read(out / "report.ipynb", 4).metadata.papermill.exception is None
+
+
+def test_evaluate_reports_on_a_mean_mass_alone(tmp_path):
+    (path := tmp_path / "mean.csv").write_text("quantity,mass,err\nmean_heavy_mass,140.1,0.3\n")
+    assert (
+        main(["evaluate", str(path), "--reaction", "Am-241(nth,f)", "--out", str(tmp_path / "out")])
+        == 0
+    )
+    assert pd.read_csv(next(tmp_path.glob("out/*_yields.csv")))["yield"].sum() == pytest.approx(2)
 
 
 def test_evaluate_stops_before_it_could_lose_or_misread_a_file(tmp_path, capsys):

@@ -65,10 +65,11 @@ def test_a_typed_file_mixes_moments_and_points(tmp_path):
     assert fymdn.read(path, reaction=CM).loc[0, "uncertainty"] == 0.2
 
 
-def test_with_no_prior_a_lone_tail_is_refused():
+def test_with_no_prior_a_lone_flank_is_refused():
     with pytest.raises(ValueError, match="do not show where its peak is"):
         fymdn.evaluate(
-            pd.DataFrame({"reaction": CM, "mass": [155, 160], "yield": [0.005, 0.001]}), prior=None
+            pd.DataFrame({"reaction": CM, "mass": [146, 150, 160], "yield": [0.04, 0.02, 0.001]}),
+            prior=None,
         )
 
 

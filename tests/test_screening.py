@@ -95,6 +95,15 @@ def test_of_two_sets_the_shifted_one_goes_unless_the_user_says_otherwise():
         fymdn.screen(table, ignore=["bda"])
 
 
+def test_an_offset_of_the_whole_mass_scale_is_found():
+    assert actions(fymdn.screen(simulated(masses=WHOLE + 5, shift=5))) == [("a", "shift")]
+
+
+def test_datasets_may_be_numbers():
+    table = pd.concat([simulated("a").assign(dataset=1), simulated("b").assign(dataset=2)])
+    assert set(fymdn.screen(table, exclude=[2]).table["dataset"]) == {"1"}
+
+
 def test_superseded_and_unexplained_sets_go():
     table = pd.concat([simulated("a", status="TABLE SPSDD"), simulated("b", modifiers="MSC")])
     assert actions(fymdn.screen(table)) == [("a", "superseded"), ("b", "unexplained")]

@@ -99,6 +99,19 @@ def test_many_energies_long_or_wide(read):
     np.testing.assert_allclose(table[["energy_mev", "uncertainty"]], [[2.53e-8, 1e-3], [0.5, 2e-3]])
 
 
+def test_a_relative_error_in_the_cell_and_millielectronvolts(read):
+    table = read("E (meV),A,Y (%)\n25.3,140,6.2 ± 2%\n", reaction=U)
+    np.testing.assert_allclose(table[["energy_mev", "uncertainty"]], [[2.53e-8, 0.00124]])
+
+
+def test_joined_tables_keep_their_separate_covariances(read):
+    half = read("A,Y (%),dY\n107,6,0.1\n108,6,0.1\n", covariance=[[1, 0.5], [0.5, 1]])
+    joined = pd.concat([half, read(CLEAN)[:1], half.assign(mass=[144, 145])], ignore_index=True)
+    expected = np.eye(5)
+    expected[[0, 1, 3, 4], [1, 0, 4, 3]] = 0.5
+    np.testing.assert_allclose(correlation_of(joined), expected)
+
+
 def test_its_own_table_reads_back(read, entries):
     table = fymdn.read(entries["21834"])
     pd.testing.assert_frame_equal(
@@ -140,6 +153,7 @@ def test_a_covariance_follows_its_rows(read, tmp_path):
         ("T,A,Y (%)\n" + "1,140,6\n2,140,6\n" * 3, {}, "more than once"),
         ("A,Y (%),dY (%)\n107,6,5\n108,6,5\n", {}, "dY/Y"),
         ("1O7 6.08\n108 6.1\n", {"unit": "percent"}, "line 1"),
+        ("E* (MeV),A,Y (%)\n8.5,140,6\n", {"reaction": U}, "excitation energy"),
         ("", {}, "no row"),
     ],
 )

@@ -6,11 +6,12 @@ from functools import cache
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fymdn import storage
-from fymdn.checks import covariance_matrix, whole_number
-from fymdn.columns import CURVE, YIELD, measurement_table, with_covariance
+from fymdn.checks import whole_number
+from fymdn.columns import CURVE, YIELD, measurement_table
 from fymdn.compound import HIGHEST_MEV
 from fymdn.evaluation.model import Evaluation
 from fymdn.reactions import Reaction
@@ -129,8 +130,10 @@ def _with_covariances(table: pd.DataFrame, covariance: Mapping[str, Any] | None)
     matrices = {str(name): matrix for name, matrix in covariance.items()}
     if unknown := set(matrices) - set(table["dataset"]):
         raise ValueError(f"covariance names {min(unknown)!r}, which is no dataset of the table")
+    from fymdn.readers.matrices import attach
+
     parts = [
-        with_covariance(rows, covariance_matrix(f"covariance[{name!r}]", matrices[name], len(rows)))
+        attach(rows, matrices[name], np.ones(len(rows)), f"covariance[{name!r}]")
         if name in matrices
         else rows
         for name, rows in table.groupby("dataset", sort=False)

@@ -125,7 +125,8 @@ class ReactionFit:
             tally(evidence, self.groups, standard, determined)
             if self._heavy_tailed:
                 overall = Evidence((standard[departures] ** 2).sum(), determined[departures].sum())
-                self._inflation = overall.student(self._inflation)
+                # It never shrinks: a familiar shape says nothing about, say, the peak's position.
+                self._inflation = max(overall.student(self._inflation), 1.0)
         for experiment in self.experiments.values():
             experiment.update(self.mean, covariance, evidence)
 

@@ -9,7 +9,7 @@ from fymdn.evaluation import fingerprints
 from fymdn.evaluation.conditioning import ReactionFit
 from fymdn.evaluation.curves import FWHM_PER_SIGMA, REFERENCE_FWHM_U
 from fymdn.evaluation.observations import ObservedYields
-from fymdn.evaluation.set_fit import BLUR, SCALE, SHIFT
+from fymdn.evaluation.set_fit import BLUR, SCALE, SHIFT, TRANSLATION
 
 # A term this many times its usual size gets a mention. The second level makes a set discrepant.
 _NOTABLE, _DISCREPANT = 2.5, 5.0
@@ -55,6 +55,7 @@ def experiments(
     rows = []
     for reaction, fit in fits.items():
         usual = sizes.get(reaction) or sizes[""]
+        lone = len(fit.experiments) == 1 and reaction in sizes  # only with no prior
         for name, experiment in fit.experiments.items():
             own = experiment.sets
             curves = [item for item in own if isinstance(item.observed, ObservedYields)]
@@ -69,6 +70,11 @@ def experiments(
                 k: abs(v) / np.hypot(usual[f"experiment {k}"], usual[f"curve {k}"])
                 for k, v in terms.items()
             }
+            terms["translation"] = np.mean([item.terms[TRANSLATION] for item in curves or own])
+            # Above second chance a translation of up to 1 u or so is a matter of convention.
+            oddness["translation"] = abs(terms["translation"]) / max(
+                usual["experiment translation"], 0.4
+            )
             oddness["shape"] = (
                 max(experiment.inflation["experiment smooth"], *(i.inflation for i in own)) ** 0.5
             )
@@ -79,23 +85,30 @@ def experiments(
                     *(reaction, name, len(pulls)),
                     *(np.exp(terms["scale"]), experiment.errors[SCALE] if absolute else np.nan),
                     *(terms["shift"], experiment.errors[SHIFT], np.sqrt(np.maximum(variance, 0))),
-                    *(chi2, _verdict(terms, oddness, chi2)),
+                    *(chi2, _verdict(terms, oddness, chi2, lone)),
                 )
             )
     return pd.DataFrame(rows, columns=EXPERIMENT_COLUMNS).assign(latest=True)
 
 
-def _verdict(terms: Mapping[str, float], oddness: Mapping[str, float], chi2: float) -> str:
+def _verdict(
+    terms: Mapping[str, float], oddness: Mapping[str, float], chi2: float, lone: bool
+) -> str:
     scale, shift = np.expm1(terms["scale"]), terms["shift"]
     remarks = {
         "scale": f"its yields are {abs(scale):.1%} too {'high' if scale > 0 else 'low'}",
         "shift": f"its peaks lie {abs(shift):.1f} u too far {'out' if shift > 0 else 'in'}",
+        "translation": f"its whole mass scale is off by {terms['translation']:+.1f} u",
         "blur": f"its resolution is unusually {'poor' if terms['blur'] > 0 else 'sharp'}",
         "shape": "its shape is unlike the others'",
     }
     notable = [text for kind, text in remarks.items() if oddness[kind] > _NOTABLE]
     if not notable:
-        verdict = "Agrees within the usual scatter of experiments."
+        verdict = (
+            "Nothing to compare it with."
+            if lone
+            else "Agrees within the usual scatter of experiments."
+        )
     elif np.nanmax(list(oddness.values())) > _DISCREPANT:
         verdict = f"Discrepant, and given little weight: {'; '.join(notable)}."
     else:

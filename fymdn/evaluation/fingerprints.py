@@ -26,9 +26,7 @@ def original(rows: pd.DataFrame, known: pd.DataFrame) -> pd.Series | None:
     alike = known[(known["reaction"] == str(new.reaction)) & (known["quantity"] == new.quantity)]
     for _, old in alike[np.isclose(alike["energy_mev"], new.energy, 0.1, 0.01)].iterrows():
         # An EXFOR subentry is itself whatever was cut from it. A user's name proves nothing.
-        subentry = (
-            old["dataset"] == new.dataset and new.dataset[1:8].isdigit() and len(new.dataset) >= 8
-        )
+        subentry = old["dataset"] == new.dataset and bool(new.codes("reference") - {"nan"})
         if subentry and np.isclose(old["energy_mev"], new.energy, 1e-3, 0):
             return old
         masses, values = old["fingerprint"]

@@ -1,6 +1,7 @@
 """An evaluation: the true yields behind a body of measurements."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
@@ -12,7 +13,6 @@ from fymdn.checks import Array
 from fymdn.columns import YIELD
 from fymdn.evaluation import truth
 from fymdn.evaluation.curves import REFERENCE_FWHM_U, EvaluatedCurves, Scatter
-from fymdn.evaluation.evidence import AS_GAUSSIAN
 from fymdn.evaluation.modes import Systematics
 from fymdn.evaluation.own_modes import OwnModes
 from fymdn.reactions import Reaction, describe, reaction_and_energy
@@ -72,7 +72,6 @@ class Evaluation:
             mean, root = self.posteriors[str(reaction)]
             return mean, root.astype(float)
         scale = np.array([self.sizes_of(reaction)[group] for group in groups])
-        scale[np.char.startswith(groups, "nucleus")] *= AS_GAUSSIAN
         return np.zeros(len(groups)), np.diag(scale)
 
     def energy_range(self, reaction: Reaction) -> tuple[float, float]:
@@ -127,8 +126,14 @@ class Evaluation:
                 f"{_REACH_MEV:g} MeV beyond its data, which are at {low:g}–{high:g} MeV"
             )
 
+    @cached_property
+    def _curves(self) -> pd.DataFrame:
+        return self.sets.loc[
+            self.sets["quantity"] == YIELD, ["reaction", "energy_mev", "experiment"]
+        ]
+
     def _nearest(self, reaction: Reaction, energy: float) -> str:
-        curves = self.sets[self.sets["quantity"] == YIELD]
+        curves = self._curves
         own = curves[curves["reaction"] == str(reaction)]
         if len(own):
             gaps = (own["energy_mev"] - energy).abs()

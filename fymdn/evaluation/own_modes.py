@@ -33,11 +33,13 @@ def fit_modes(table: pd.DataFrame) -> OwnModes:
     )
 
 
-def _shows_a_peak(points: pd.DataFrame) -> bool:
-    yields = points.sort_values("distance")["yield"].to_numpy()
-    if (points["scale"] == "absolute").all():
-        return yields.max() >= 0.02
-    return yields.max() > 1.5 * max(yields[0], yields[-1])
+def shows_a_peak(reaction: Reaction, points: pd.DataFrame) -> bool:
+    """Whether one curve rises and falls again, or has its top at symmetry."""
+    distance = (points["mass"] - reaction.compound_mass / 2).abs().to_numpy()
+    yields = points["yield"].to_numpy()[distance.argsort()]
+    tall = yields.max() >= 0.02 or (points["scale"] == "relative").all()
+    rises = yields.max() > 1.1 * yields[0] or distance.min() <= 2
+    return bool(tall and rises and yields.max() > 1.1 * yields[-1])
 
 
 def _line(reaction: Reaction, rows: pd.DataFrame) -> Array:
@@ -49,10 +51,10 @@ def _line(reaction: Reaction, rows: pd.DataFrame) -> Array:
     distance, yields = points["distance"].to_numpy(), points["yield"].to_numpy().clip(0)
     curve = points.groupby(CURVE).ngroup().to_numpy()
     stated = rows.loc[~rows["quantity"].isin([YIELD, WIDTH]), "distance"]
-    if not len(stated) and not any(_shows_a_peak(own) for _, own in points.groupby(CURVE)):
+    if not len(stated) and not any(shows_a_peak(reaction, own) for _, own in points.groupby(CURVE)):
         raise ValueError(
             f"the data on {reaction} do not show where its peak is, so they need a prior, "
-            "a mean mass, or points on the peak"
+            "a mean mass, or points on both sides of the peak"
         )
     middle = (
         stated.mean()

@@ -44,7 +44,7 @@ def _train_one(objective: Objective, start: Tensor, max_steps: int, tolerance: f
             torch.nn.utils.clip_grad_norm_(weights, 10.0)
             optimiser.step()
         loss = judge(weights)
-        if not loss < lowest - 10 * tolerance:
+        if not loss < lowest - 2 * tolerance:
             stalls += 1
             optimiser.param_groups[0]["lr"] *= 0.5**0.5
         if loss < lowest:

@@ -10,6 +10,7 @@ from fymdn.mdn.objective import Objective, Trained, chunks
 PATIENCE = 10
 
 
+@torch.inference_mode()
 def train(objective: Objective, weights: Tensor, max_steps: int, tolerance: float) -> Trained:
     """Step until PATIENCE steps gain less than `tolerance` a sample.
 
@@ -107,7 +108,7 @@ def _fisher(objective: Objective, weights: Tensor, score: Score) -> tuple[Tensor
     size = network.body_size + network.feature_size
     fisher = weights.new_zeros(len(weights) * network.outputs, size, size)
     slope = weights.new_zeros(len(weights), network.outputs, size)
-    for i in chunks(objective.x.shape[1], len(fisher) * size):
+    for i in chunks(objective.x.shape[1], len(fisher) * size, weights.device):
         jacobian = network.jacobian(weights, objective.x[:, i])
         slope += (score.gradient[:, :, None, i] @ jacobian.mT)[:, :, 0]
         scaled = jacobian.mul_(score.information[:, :, None, i].sqrt()).flatten(0, 1)

@@ -67,7 +67,7 @@ class MDN:
             trend along them carries on beyond the data.
         device: "cpu" or "cuda". By default large work goes to a GPU, if there is one.
         max_steps: The most training steps.
-        tolerance: Stop when ten steps gain less log-likelihood a sample than this, or than 20
+        tolerance: Stop when ten steps gain less log-likelihood a sample than this, or than 4
             times this for a mixture.
 
     >>> rng = np.random.default_rng(0)
@@ -88,7 +88,7 @@ class MDN:
         linear_inputs: Sequence[int] = (),
         device: str | torch.device | None = None,
         max_steps: int = 2000,
-        tolerance: float = 1e-4,
+        tolerance: float = 5e-4,
     ) -> None:
         self.components = whole_number("components", components)
         self.hidden = tuple(whole_number("hidden", n) for n in np.atleast_1d(hidden).tolist())
@@ -183,7 +183,9 @@ class MDN:
         if inputs.shape[1] != network.inputs:
             raise ValueError(f"x has shape {inputs.shape}; the fit had {network.inputs} inputs")
         scaled = torch.from_numpy(((inputs - scaling.x_centre) / scaling.x_scale).T)
-        pieces = chunks(len(inputs), self.members * max(network.feature_size, *self.hidden))
+        pieces = chunks(
+            len(inputs), self.members * max(network.feature_size, *self.hidden), scaled.device
+        )
         outputs = [network.forward(torch.from_numpy(weights), scaled[:, i]) for i in pieces]
         log_weight, mean, width = (
             part.movedim(-1, 1).numpy() for part in mixture.parameters(torch.cat(outputs, 2))

@@ -10,8 +10,10 @@ from fymdn.mdn.mixture import Mixture, Score
 from fymdn.mdn.network import Network
 from fymdn.mdn.targets import Targets
 
-# The most numbers in one temporary array (32 MB). Work is cut into chunks to stay below it.
-CHUNK = 4_000_000
+# The most numbers in one temporary array. Work is cut into chunks to stay below it.
+# A GPU needs larger ones to keep busy.
+CHUNK = 2_000_000
+GPU_CHUNK = 40_000_000
 
 
 class Trained(NamedTuple):
@@ -20,8 +22,8 @@ class Trained(NamedTuple):
     converged: Tensor  # (B,)
 
 
-def chunks(length: int, numbers_each: int) -> list[slice]:
-    step = max(1, CHUNK // numbers_each)
+def chunks(length: int, numbers_each: int, device: torch.device) -> list[slice]:
+    step = max(1, (GPU_CHUNK if device.type == "cuda" else CHUNK) // numbers_each)
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
@@ -49,12 +51,12 @@ class Objective:
         """The likelihood's part alone."""
         cells = self.mixture.means.stop * self.targets.count.shape[2]
         widest = max(cells, self.network.feature_size, *self.network.hidden)
+        if len(pieces := chunks(self.x.shape[1], len(weights) * widest, weights.device)) == 1:
+            return self.mixture.score(self.network.forward(weights, self.x), self.targets)
         parts = [
             self.mixture.score(self.network.forward(weights, self.x[:, i]), self.targets.points(i))
-            for i in chunks(self.x.shape[1], len(weights) * widest)
+            for i in pieces
         ]
-        if len(parts) == 1:
-            return parts[0]
         losses, gradients, informations = zip(*parts, strict=True)
         return Score(
             torch.stack(losses).sum(0), torch.cat(gradients, 2), torch.cat(informations, 2)

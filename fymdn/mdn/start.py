@@ -120,7 +120,7 @@ def _ridge(
     gram += network.readout(objective.stiffness)[:, rows].diag_embed()
     gram.diagonal(0, -2, -1).mul_(1 + 1e-12)
     network.readout(weights)[:, rows] = torch.linalg.solve(gram, moment)
-    pieces = chunks(objective.x.shape[1], len(weights) * network.feature_size)
+    pieces = chunks(objective.x.shape[1], len(weights) * network.feature_size, weights.device)
     return torch.cat([network.forward(weights, objective.x[:, i])[:, rows] for i in pieces], 2)
 
 
@@ -130,7 +130,7 @@ def _normal_equations(
     size = objective.network.feature_size
     gram = weights.new_zeros(*pull.shape[:2], size, size)
     moment = weights.new_zeros(*pull.shape[:2], size)
-    for i in chunks(objective.x.shape[1], moment.numel()):
+    for i in chunks(objective.x.shape[1], moment.numel(), weights.device):
         features = objective.network.features(weights, objective.x[:, i])
         gram += (features[:, None] * information[:, :, None, i]) @ features[:, None].mT
         moment += pull[:, :, i] @ features.mT
@@ -153,13 +153,11 @@ def width_stiffness(objective: Objective, weights: Tensor) -> Tensor:
     chosen = network.readout(stiffness)[:, rows]
     trials = chosen * torch.logspace(-1, 5, 13).to(weights)[:, None, None, None]
     trials[..., network.hidden[-1]] = BIAS_SD**-2
-    best = torch.full_like(chosen[..., 0], -torch.inf)
-    for trial in trials:
-        lower = torch.linalg.cholesky_ex(gram + trial.diag_embed()).L
-        explained = torch.linalg.solve_triangular(lower, moment[..., None], upper=False)[..., 0]
-        evidence = (explained.square() + trial.log() - 2 * lower.diagonal(0, -2, -1).log()).sum(-1)
-        chosen[:] = torch.where((evidence > best)[..., None], trial, chosen)
-        best = torch.fmax(best, evidence)
+    lower = torch.linalg.cholesky_ex(gram + trials.diag_embed()).L
+    explained = torch.linalg.solve_triangular(lower, moment[..., None], upper=False)[..., 0]
+    evidence = (explained.square() + trials.log() - 2 * lower.diagonal(0, -2, -1).log()).sum(-1)
+    best = evidence.nan_to_num(-torch.inf).argmax(0)
+    chosen[:] = trials.take_along_dim(best[None, ..., None], 0)[0]
     return stiffness
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -41,14 +42,14 @@ class Targets:
 
 def distinct_rows(x: Array) -> tuple[Array, np.ndarray]:
     """The distinct rows of x, sorted, and each row's index among them."""
-    # np.unique(axis=0) sorts whole rows as records, which is ten times slower.
-    index = np.zeros(len(x), dtype=np.int64)
-    for column in x.T:
-        levels = np.unique(column)
-        index = index * len(levels) + levels.searchsorted(column)
-        index = np.unique(index).searchsorted(index)
+    # Hashing each column is far quicker than np.unique(axis=0), which sorts whole rows.
+    index = pd.factorize(x[:, 0], sort=True)[0]
+    for column in x.T[1:]:
+        codes, levels = pd.factorize(column, sort=True)
+        index = pd.factorize(index * len(levels) + codes, sort=True)[0]
     rows = np.empty((index.max() + 1, x.shape[1]))
-    rows[index] = x
+    for own, column in zip(rows.T, x.T, strict=True):
+        own[index] = column
     return rows, index
 
 
@@ -56,7 +57,7 @@ def pool(index: np.ndarray, y: Array, weights: Array) -> Targets:
     """Count, mean and variance of each input: all that a single Gaussian can see."""
     count = np.bincount(index, weights)
     mean = np.array([np.bincount(index, weights * column) for column in y.T]) / count
-    squares = weights * (y.T - mean[:, index]) ** 2
+    squares = (weights * (own - m.take(index)) ** 2 for own, m in zip(y.T, mean, strict=True))
     variance = np.array([np.bincount(index, column) for column in squares]) / count
     return Targets(*(torch.from_numpy(part[None, ..., None]) for part in (count, mean, variance)))
 

@@ -18,7 +18,7 @@ from fymdn.mdn.targets import Targets, pool, table_rows, tabulate
 FISHER_WORK = 3e9
 FISHER_BODY = 1500
 # Overlapping components trade samples very slowly, long after the density has settled.
-MIXTURE_SLACK = 20
+MIXTURE_SLACK = 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def train_in_batches(
         numbers = max(numbers, 4 * mixture.means.stop * len(problems[0].index))
     parts = []
     with torch.no_grad():
-        for batch in chunks(len(members), numbers):
+        for batch in chunks(len(members), numbers, device):
             trained, loss = _train(network, mixture, members[batch], device, max_steps, tolerance)
             parts.append([part.cpu().numpy() for part in (*trained, loss)])
             advance(len(loss))

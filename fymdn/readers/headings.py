@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fymdn.reactions import THERMAL_MEV
 
-MEV = {"mev": 1.0, "kev": 1e-3, "ev": 1e-6}
+MEV = {"mev": 1.0, "kev": 1e-3, "ev": 1e-6, "milliev": 1e-9}
 TEXT_ROLES = ("dataset", "experiment", "reaction", "quantity", "scale")
 CITATION_ROLES = ("author", "reference", "method", "status", "modifiers")
 
@@ -41,6 +41,11 @@ class Heading:
     energy_mev: float | None = None  # of a column that holds one energy
 
 
+def lowered(text: str) -> str:
+    """Lower case, but for the one unit in which case matters: meV is not MeV."""
+    return unicodedata.normalize("NFKC", text).replace("meV", "milliev").lower()
+
+
 def parse(text: str) -> Heading:
     """Split a heading into its role, its units and any energy.
 
@@ -48,9 +53,11 @@ def parse(text: str) -> Heading:
     >>> heading.role, set(heading.units), heading.energy_mev
     ('yield', {'percent'}, 0.5)
     """
-    rest = unicodedata.normalize("NFKC", text).lower().replace("_", " ").replace("+/-", "±")
+    rest = lowered(text).replace("_", " ").replace("+/-", "±")
     energy = None
-    if at := re.search(r"(\b(en?) ?= ?)?(\d+[.,]?\d*(e[+-]?\d+)?) ?(mev|kev|ev)\b|thermal", rest):
+    if at := re.search(
+        r"(\b(en?) ?= ?)?(\d+[.,]?\d*(e[+-]?\d+)?) ?(mev|kev|ev|milliev)\b|thermal", rest
+    ):
         energy = float(at[3].replace(",", ".")) * MEV[at[5]] if at[3] else THERMAL_MEV
         rest = rest.replace(at[0], " ")
     units = {"relative"} if re.search("count|events", rest) else set()
@@ -63,6 +70,8 @@ def parse(text: str) -> Heading:
     )
     key = re.sub(r"[^\w±]|\bat\b|\bin\b", "", rest)
     role = next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, key)), None)
+    if role == "energy" and "*" in rest:
+        raise ValueError(f"{text!r} is an excitation energy; give the neutron's energy instead")
     if not key and energy is not None:
         role = "yield"
     return Heading(text, role, frozenset(units), energy)

@@ -12,11 +12,12 @@ from fymdn.columns import with_covariance
 from fymdn.readers import cells
 
 
-def attach(table: pd.DataFrame, source: Any, per_fission: Array) -> pd.DataFrame:
+def attach(
+    table: pd.DataFrame, source: Any, per_fission: Array, name: str = "covariance"
+) -> pd.DataFrame:
     """`table` with this covariance or correlation matrix, given in the yields' original unit."""
     if table["dataset"].nunique() > 1:
         raise ValueError("covariance= is for one dataset, and this table has several")
-    name = "covariance"
     if isinstance(source, str | PathLike):
         name, source = (
             str(source),
@@ -32,12 +33,14 @@ def attach(table: pd.DataFrame, source: Any, per_fission: Array) -> pd.DataFrame
         return with_covariance(table, matrix * np.outer(stated, stated))
     matrix = matrix * np.outer(per_fission, per_fission)
     errors = np.sqrt(matrix.diagonal().clip(0))
-    # The matrix may add systematic errors to the column's, but cannot hold less.
     ratios = (errors / stated)[~np.isnan(stated)]
-    if len(ratios) and not 0.7 < np.median(ratios) < 50:
+    ratio = np.median(ratios) if len(ratios) else 1.0
+    # The matrix may add systematic errors to the column's. A factor of 100 is per cent.
+    too_large = np.median(errors) > table["yield"].abs().median() or 90 < ratio < 110
+    if too_large or ratio < 0.05 or not errors.any():
         raise ValueError(
-            f"{name} gives errors {np.median(ratios):.3g} times those of the table; "
-            "it must be absolute, in the square of the yields' unit"
+            f"{name} gives errors of about {np.median(errors):.3g} per fission, which do not fit "
+            "the table; it must be absolute, in the square of the yields' unit"
         )
     return with_covariance(table, matrix)
 

@@ -13,7 +13,7 @@ from fymdn.columns import COLUMNS, CURVE, QUANTITIES, YIELD
 from fymdn.reactions import THERMAL_MEV, reaction_and_energy
 from fymdn.readers import cells, layout, units
 from fymdn.readers.cells import Grid, Row
-from fymdn.readers.headings import CITATION_ROLES, MEV, TEXT_ROLES, Heading
+from fymdn.readers.headings import CITATION_ROLES, MEV, TEXT_ROLES, Heading, lowered
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,11 @@ def _block(
     part["scale"] = np.where(found == "relative", "relative", "absolute")
     part["factor"] = np.where(found == "percent", 0.01, 1.0)
 
-    variance = body.numbers([pair[2].strip() for pair in pairs], "uncertainty") ** 2
+    inline = [pair[2].strip() for pair in pairs]
+    error = body.numbers(inline, "uncertainty")
+    # In "6.2 ± 2%" only the error has the sign, so it is relative.
+    share = [e.endswith("%") and not t.endswith("%") for t, e in zip(texts, inline, strict=True)]
+    variance = np.where(share, error * part["yield"] / 100, error) ** 2
     for i in _error_columns(body, column):
         error = body.numbers(body.texts(i), "uncertainty")
         body.refuse(error < 0, "has a negative uncertainty")
@@ -216,10 +220,10 @@ def _reactions(
 
 def _energy_column(body: _Body) -> Array:
     column = body.one("energy")
-    texts = [text.lower() for text in body.texts(column)]
+    texts = [lowered(text) for text in body.texts(column)]
     thermal = np.isin(texts, ["thermal", "th"])
     split = [
-        re.fullmatch(r"(.*?) ?([mk]?ev)?", "" if t else text, re.DOTALL)
+        re.fullmatch(r"(.*?) ?(milliev|[mk]?ev)?", "" if t else text, re.DOTALL)
         for text, t in zip(texts, thermal, strict=True)
     ]
     values = body.numbers([m[1] for m in split if m], "energy")

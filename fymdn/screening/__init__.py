@@ -62,7 +62,8 @@ def screen(
     """
     checked = measurement_table(table)
     ignored, unwanted = (
-        {names} if isinstance(names, str) else set(names) for names in (ignore, exclude)
+        {str(name) for name in ([names] if isinstance(names, str) else names)}
+        for names in (ignore, exclude)
     )
     datasets = set(checked["dataset"])
     pairs = {f"{dataset}:{rule}" for dataset in datasets for rule in RULES}

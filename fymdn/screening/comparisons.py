@@ -23,6 +23,10 @@ def check_shifts(curves: list[Curve]) -> None:
         own, compound = centres[id(curve)], curve.reaction.compound_mass
         if curve.settled or curve.energy > 20:
             continue
+        offset = np.ptp(_peak_distances(curve)) / 2
+        if offset > SHIFT_U + 2 * (curve.energy > SECOND_CHANCE_MEV):
+            curve.exclude("shift", f"its two peaks are centred {offset:.1f} u away from A_c/2")
+            continue
         others: dict[str, list[float]] = {}
         for other in witnesses:
             if other.reaction == curve.reaction and abs(other.energy - curve.energy) <= 5:
@@ -44,13 +48,18 @@ def check_shifts(curves: list[Curve]) -> None:
 
 
 def _heavy_peak(curve: Curve) -> float:
-    """The centroid of the top of the peak, as a heavy mass. Tails and valley do not move it."""
+    distances = _peak_distances(curve)
+    return curve.reaction.compound_mass / 2 + float(np.mean(distances)) if distances else np.nan
+
+
+def _peak_distances(curve: Curve) -> list[float]:
+    """How far from symmetry the top of each peak is centred. Tails and valley do not move it."""
     centres = []
     for distance, yields in curve.peaks():
         grid = np.arange(distance[0], distance[-1], 0.25)
         top = (np.interp(grid, distance, yields) - 0.4 * yields.max()).clip(0)
-        centres.append(np.average(grid, weights=top))
-    return curve.reaction.compound_mass / 2 + float(np.mean(centres)) if centres else np.nan
+        centres.append(float(np.average(grid, weights=top)))
+    return centres
 
 
 def check_duplicates(curves: list[Curve]) -> None:

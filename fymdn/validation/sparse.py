@@ -10,6 +10,7 @@ from fymdn.columns import CURVE, MEAN_HEAVY
 from fymdn.compound import symmetric_mass
 from fymdn.evaluation import evaluate, fitting
 from fymdn.evaluation.model import Evaluation
+from fymdn.evaluation.own_modes import shows_a_peak
 from fymdn.reactions import Reaction
 from fymdn.screening import Screened
 from fymdn.screening.curve import Curve
@@ -72,7 +73,7 @@ def give_back(screened: Screened, reaction: str) -> pd.DataFrame:
 
         near = scored[(scored["energy_mev"] - whole["energy_mev"].iloc[0]).abs() <= 1]
         # With no prior, five points that miss the peak are refused, and there is nothing to score.
-        if len(near) and five["yield"].max() >= 0.02:
+        if len(near) and shows_a_peak(Reaction.parse(reaction), five):
             alone = cross_validation.forecaster(evaluate(five, prior=None))
             parts.append(
                 cross_validation.score_curves(near, {(ALONE, ""): alone}).assign(donor=donor)
