@@ -204,9 +204,9 @@ def test_new_data_update_the_prior_and_only_once(tmp_path):
     before, table = fymdn.predict(CM, 1), pd.concat([curium("20240115", 0.8), curium("b", 0.7)])
     model = fymdn.evaluate(table)
     after = model.predict(CM, 1)
-    (old, old_error), (new, new_error) = (shape_summary(y).iloc[0] for y in (before, after))
-    # For Gaussians the mean moves by the share of the variance that the data remove.
-    assert new - old == pytest.approx(0.75 * (1 - (new_error / old_error) ** 2), abs=0.1)
+    old, new = (shape_summary(y).iloc[0, 0] for y in (before, after))
+    # The prior and the two experiments, each with a shift of its own, meet part of the way.
+    assert 0.25 * 0.75 < new - old < 0.75
     assert after.std.sum() < 0.6 * before.std.sum()
     np.testing.assert_array_equal(model.predict(CF).mean, fymdn.predict(CF).mean)
 

@@ -74,7 +74,7 @@ def update(prior: Evaluation, table: pd.DataFrame) -> Evaluation:
         known = prior.posteriors.get(name)
         start = None if known is None else (known[0], known[1].astype(float))
         fits[name] = _reaction_fit(prior.systematics, name, rows, start)
-        sizes.fit([fits[name]], prior.sizes_of(reaction), free=(), passes=10)
+        sizes.fit([fits[name]], prior.sizes_before_data(reaction), free=(), passes=10)
     new = _evaluation(prior.systematics, prior.sizes, fits)
     return replace(
         new,

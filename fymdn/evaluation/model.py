@@ -13,6 +13,7 @@ from fymdn.checks import Array
 from fymdn.columns import YIELD
 from fymdn.evaluation import truth
 from fymdn.evaluation.curves import REFERENCE_FWHM_U, EvaluatedCurves, Scatter
+from fymdn.evaluation.evidence import AS_GAUSSIAN
 from fymdn.evaluation.modes import Systematics
 from fymdn.evaluation.own_modes import OwnModes
 from fymdn.reactions import Reaction, describe, reaction_and_energy
@@ -66,13 +67,18 @@ class Evaluation:
     def sizes_of(self, reaction: Reaction) -> dict[str, float]:
         return self.sizes.get(str(reaction)) or self.sizes[""]
 
+    def sizes_before_data(self, reaction: Reaction) -> dict[str, float]:
+        """The sizes, widened for the chance that an unmeasured nucleus is an unusual one."""
+        sizes = self.sizes_of(reaction)
+        return sizes | {k: v * AS_GAUSSIAN for k, v in sizes.items() if k.startswith("nucleus")}
+
     def coefficients(self, reaction: Reaction, groups: np.ndarray) -> tuple[Array, Array]:
         """The mean of the departures from the systematics, and a root of their covariance."""
         if str(reaction) in self.posteriors:
             mean, root = self.posteriors[str(reaction)]
             return mean, root.astype(float)
-        scale = np.array([self.sizes_of(reaction)[group] for group in groups])
-        return np.zeros(len(groups)), np.diag(scale)
+        sizes = self.sizes_before_data(reaction)
+        return np.zeros(len(groups)), np.diag([sizes[group] for group in groups])
 
     def energy_range(self, reaction: Reaction) -> tuple[float, float]:
         """All energies to 20 MeV or, with no prior, those of the data."""
