@@ -246,9 +246,12 @@ class MDN:
             inputs, values, counts = inputs[counts > 0], values[counts > 0], counts[counts > 0]
 
         distinct, index = distinct_rows(inputs)
-        centre = counts @ values / counts.sum()
+        # Not a matrix product: that wakes NumPy's threads, which then compete with torch's.
+        centre = np.average(values, axis=0, weights=counts)
         if not self.log_mean:
-            scale = _nonzero(np.sqrt(counts @ (values - centre) ** 2 / counts.sum()), centre)
+            scale = _nonzero(
+                np.sqrt(np.average((values - centre) ** 2, axis=0, weights=counts)), centre
+            )
         elif centre.min() > 0:
             centre, scale = np.zeros_like(centre), centre
         else:
