@@ -110,7 +110,7 @@ def fit_mass_energy(
     events = table.groupby(["energy_mev", "mass"])["counts"].transform("sum")
     # Counts spread over many energies are thinner, and support less detail.
     several = len(energies) > 1
-    hidden = nodes or (20 if several else 48)
+    hidden = nodes or (20 if several else 96)
     network = MDN(
         components, hidden, linear_inputs=[1] * several, tolerance=5e-5 if several else 1e-5
     )
