@@ -38,11 +38,12 @@ class MassEnergyModel:
 
     def moments(self, energy_mev: float | None = None) -> pd.DataFrame:
         """For each mass: the yield per fission, ⟨TKE⟩ and the standard deviation of TKE in MeV."""
-        weight, mean, width = self._tke_mixtures(self.masses, self._energy(energy_mev))
+        energy = self._energy(energy_mev)
+        weight, mean, width = self._tke_mixtures(self.masses, energy)
         average = (weight * mean).sum(1)
         variance = (weight * (width**2 + (mean - average[:, None]) ** 2)).sum(1)
         columns = {
-            "yield": 2 * self._mass_shares(self._energy(energy_mev)),
+            "yield": 2 * self._mass_shares(energy),
             "tke_mean_mev": average,
         }
         return pd.DataFrame({"mass": self.masses} | columns | {"tke_width_mev": np.sqrt(variance)})

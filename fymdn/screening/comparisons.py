@@ -16,21 +16,26 @@ COPY_TOLERANCE = 0.005
 
 
 def check_shifts(curves: list[Curve]) -> None:
-    centres = {id(curve): _heavy_peak(curve) for curve in curves}
-    placed = [curve for curve in curves if np.isfinite(centres[id(curve)])]
-    witnesses = [curve for curve in placed if not curve.excluded]
-    for curve in placed:
-        own, compound = centres[id(curve)], curve.reaction.compound_mass
+    distances = {curve: found for curve in curves if (found := _peak_distances(curve))}
+    centres = {
+        curve: curve.reaction.compound_mass / 2 + float(np.mean(found))
+        for curve, found in distances.items()
+    }
+    witnesses = [curve for curve in centres if not curve.excluded]
+    for curve, own in centres.items():
+        compound = curve.reaction.compound_mass
         if curve.settled or curve.energy > 20:
             continue
-        offset = np.ptp(_peak_distances(curve)) / 2
-        if offset > SHIFT_U + 2 * (curve.energy > SECOND_CHANCE_MEV):
+        # Above second chance, lost neutrons and the filling valley both lower the centroid.
+        allowed = SHIFT_U + 2 * (curve.energy > SECOND_CHANCE_MEV)
+        offset = np.ptp(distances[curve]) / 2
+        if offset > allowed:
             curve.exclude("shift", f"its two peaks are centred {offset:.1f} u away from A_c/2")
             continue
         others: dict[str, list[float]] = {}
         for other in witnesses:
             if other.reaction == curve.reaction and abs(other.energy - curve.energy) <= 5:
-                others.setdefault(other.experiment, []).append(centres[id(other)])
+                others.setdefault(other.experiment, []).append(centres[other])
         others.pop(curve.experiment, None)
         votes = [float(np.median(values)) for values in others.values()]
         # From Th to Cf, shells hold the heavy peak near A = 139. That breaks ties.
@@ -39,17 +44,10 @@ def check_shifts(curves: list[Curve]) -> None:
         elif len(votes) < 2:
             continue
         usual = votes[0] if len(votes) == 1 else float(np.median([*votes, own]))
-        # Above second chance, lost neutrons and the filling valley both lower the centroid.
-        allowed = SHIFT_U + (len(votes) == 1) + 2 * (curve.energy > SECOND_CHANCE_MEV)
-        if abs(own - usual) > allowed:
+        if abs(own - usual) > allowed + (len(votes) == 1):
             curve.exclude(
                 "shift", f"the heavy peak is at {own:.1f} u, where {usual:.1f} u is usual"
             )
-
-
-def _heavy_peak(curve: Curve) -> float:
-    distances = _peak_distances(curve)
-    return curve.reaction.compound_mass / 2 + float(np.mean(distances)) if distances else np.nan
 
 
 def _peak_distances(curve: Curve) -> list[float]:

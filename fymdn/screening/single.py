@@ -60,26 +60,24 @@ def check_scale(curve: Curve) -> None:
     """Yields per unit mass integrate to 1 over each peak."""
     relative = (curve.rows["scale"] == "relative").any()
     widths = _bin_widths(curve)
-    peaks = curve.peaks()
-    total = 2 * np.mean([np.trapezoid(y, x) for x, y in peaks]) if peaks else np.nan
+    total = _integral(curve)
     width = float(np.median(widths))
     binned = curve.rows["mass_min"].notna().any()
 
     if abs(width - 1) > 0.2 or np.ptp(widths) > 0:
         per_bin = abs(total / width / 2 - 1) < min(SCALE_TOLERANCE, abs(total / 2 - 1))
-        if (per_bin and not relative) or (binned and (relative or not peaks)):
+        if (per_bin and not relative) or (binned and (relative or np.isnan(total))):
             reason = f"the yields are per bin of {width:g} u"
             if curve.finds("grid", reason, "divided by the bin width"):
                 curve.rescale(1 / widths)
-                peaks = curve.peaks()
-                total = 2 * np.mean([np.trapezoid(y, x) for x, y in peaks]) if peaks else np.nan
-        elif peaks and not relative and abs(total / 2 - 1) <= SCALE_TOLERANCE:
+                total = _integral(curve)
+        elif not relative and abs(total / 2 - 1) <= SCALE_TOLERANCE:
             curve.note(
                 "grid",
                 f"the grid is {width:.2g} u, and the yields are per unit mass",
                 "none needed",
             )
-        if not peaks and not relative and (binned or width < 0.8):
+        if np.isnan(total) and not relative and (binned or width < 0.8):
             reason = f"part of a curve in steps of {width:g} u may be per bin or per unit mass"
             if curve.finds("scale", reason, "treated as relative"):
                 curve.rows = curve.rows.assign(scale="relative")
@@ -97,6 +95,12 @@ def check_scale(curve: Curve) -> None:
         reason = f"a yield of {curve.yields.max():.3g} per fission is too high for one mass"
         if curve.finds("scale", reason, "treated as relative"):
             curve.rows = curve.rows.assign(scale="relative")
+
+
+def _integral(curve: Curve) -> float:
+    """What the whole curve would integrate to, or NaN if it holds no whole peak."""
+    peaks = curve.peaks()
+    return float(2 * np.mean([np.trapezoid(y, x) for x, y in peaks])) if peaks else np.nan
 
 
 def _bin_widths(curve: Curve) -> Array:
