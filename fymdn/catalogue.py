@@ -10,15 +10,8 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import (
-    FRAGMENT_QUANTITIES,
-    MULTIPLICITIES,
-    PRE_NEUTRON,
-    STAGES,
-    of_fragments,
-    of_masses,
-)
+from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PRE_NEUTRON, STAGES
+from fymdn.reactions import Reaction
 from fymdn.resources import fingerprint, shipped, source
 from fymdn.screening import Screened, screen
 from fymdn.storage import replacing
@@ -26,7 +19,6 @@ from fymdn.storage import replacing
 COMMIT = "211d7b5195fa426b40d29393b642975f75a0542a"
 BASE_URL = f"https://raw.githubusercontent.com/IAEA-NDS/exfor_master/{COMMIT}/exforall"
 _DOWNLOADS_AT_ONCE = 8
-_HALVES = {"masses": of_masses, "fragments": of_fragments}
 _ADVICE = (
     "Set FYMDN_EXFOR_DIR to a folder that holds the entries, such as a clone of "
     f"github.com/IAEA-NDS/exfor_master at commit {COMMIT[:10]}"
@@ -50,8 +42,8 @@ def measurements(
             "mean_tke") or of charge ("element_yield", "mean_charge", "independent_yield",
             "fractional_yield").
     """
-    if quantity is not None and quantity not in FRAGMENT_QUANTITIES:
-        raise ValueError(f"quantity is {quantity!r}; it must be one of {FRAGMENT_QUANTITIES}")
+    if quantity is not None and quantity not in ENERGIES_AND_CHARGES:
+        raise ValueError(f"quantity is {quantity!r}; it must be one of {ENERGIES_AND_CHARGES}")
     if stage is not None and stage not in STAGES:
         raise ValueError(f"stage is {stage!r}; it must be one of {STAGES}, or None for all data")
     wanted = None if reaction is None else str(Reaction.parse(reaction))
@@ -71,33 +63,37 @@ def measurements(
 
 def screened() -> Screened:
     """The catalogue's masses and neutrons after screening, with what was excluded and why."""
-    return _screened("masses")
+    return _selected(energies_and_charges=False)
 
 
 def screened_fragments() -> Screened:
-    """The same for its kinetic energies and charges."""
-    return _screened("fragments")
+    """The same for the kinetic energies and charges, which `fymdn.fragments` adds to the masses."""
+    return _selected(energies_and_charges=True)
 
 
-def _screened(wanted: str) -> Screened:
+def screened_whole() -> Screened:
+    """The same for every quantity."""
     paths = entry_paths()
-    code = source("catalogue.py", "checks.py", "physics/*.py", "readers/*.py", "screening/*.py")
-    version = fingerprint(code, json.dumps(registry()).encode())
-    cached = {half: cache_folder() / f"screened-{half}-{version}.json" for half in _HALVES}
+    code = source("*.py", "physics/*.py", "readers/**/*.py", "screening/*.py")
+    cached = cache_folder() / f"screened-{fingerprint(code, json.dumps(registry()).encode())}.json"
     with suppress(OSError, ValueError):
-        return Screened(*(pd.DataFrame(part) for part in json.loads(cached[wanted].read_bytes())))
-    # Reading takes longest, so both halves are kept while it is at hand.
-    reported, parts = _read(paths), {}
-    for half, select in _HALVES.items():
-        if len(rows := select(reported).reset_index(drop=True)):
-            result = screen(rows)
-            parts[half] = [
-                p.to_dict("list") for p in (result.table, result.excluded, result.findings)
-            ]
-            # A read-only home folder makes the next load slow, and no worse.
-            with suppress(OSError), replacing(cached[half]) as file:
-                file.write(json.dumps(parts[half]).encode())
-    return Screened(*(pd.DataFrame(part) for part in parts[wanted]))
+        return Screened(*(pd.DataFrame(part) for part in json.loads(cached.read_bytes())))
+    parts = [part.to_dict("list") for part in vars(screen(_read(paths))).values()]
+    # A read-only home folder makes the next load slow, and no worse.
+    with suppress(OSError), replacing(cached) as file:
+        file.write(json.dumps(parts).encode())
+    return Screened(*map(pd.DataFrame, parts))
+
+
+def _selected(energies_and_charges: bool) -> Screened:
+    return Screened(
+        *(
+            part[part["quantity"].isin(ENERGIES_AND_CHARGES) == energies_and_charges].reset_index(
+                drop=True
+            )
+            for part in vars(screened_whole()).values()
+        )
+    )
 
 
 def as_reported() -> pd.DataFrame:

@@ -15,10 +15,10 @@ from scipy.stats import norm
 from fymdn import storage
 from fymdn.checks import Array, whole_number
 from fymdn.mdn import MDN
-from fymdn.physics.reactions import reaction_and_energy
-from fymdn.physics.table import checked_table, numbers
+from fymdn.reactions import reaction_and_energy
 from fymdn.samples.model import SAME_ENERGY_MEV
-from fymdn.schema import Numbers, OneOf
+from fymdn.storage.schema import Numbers, OneOf
+from fymdn.table import checked_table, numbers
 
 # No mass weighs more than this many events, or the peaks would decide the fit for the valley.
 _MOST_EVENTS = 20_000

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import finite_array
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import checked_table
-from fymdn.physics.yields import Yields
+from fymdn.reactions import Reaction
+from fymdn.table import checked_table
+from fymdn.yields import Yields
 
 
 def average_uncertainty(spread: Yields | pd.DataFrame, *, cutoff: float | None = None) -> float:

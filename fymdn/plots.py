@@ -26,7 +26,7 @@ from fymdn.drawing import (
     plain,
     yield_axes,
 )
-from fymdn.physics.yields import Yields
+from fymdn.yields import Yields
 
 __all__ = [
     "BLUE",

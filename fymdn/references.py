@@ -10,14 +10,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fymdn.physics import table as kinds
+from fymdn import quantities
 
-_QUANTITIES = {
-    **dict.fromkeys((kinds.MEAN_HEAVY, kinds.MEAN_LIGHT), "mean mass"),
-    **dict.fromkeys((kinds.PEAK_HEAVY, kinds.PEAK_LIGHT), "most probable mass"),
-    **dict.fromkeys((kinds.NEUTRONS, kinds.PAIR_NEUTRONS), "ν(A)"),
-    kinds.NUBAR: "mean neutron number",
-}
 # EXFOR's types of reference: BibTeX's type, its field for the name, and the dictionary of names.
 _TYPES = {
     **dict.fromkeys("JK", ("article", "journal", "005")),
@@ -61,8 +55,8 @@ def listing(sources: pd.DataFrame) -> pd.DataFrame:
     ):
         measured = (
             f"{stage} yields".strip()
-            if quantity in (kinds.YIELD, "")
-            else _QUANTITIES.get(quantity, quantity.replace("_", " "))
+            if quantity in (quantities.YIELD, "")
+            else quantities.QUANTITIES[quantity].label
             for quantity, stage in zip(own["quantity"], own["stage"], strict=True)
         )
         rows.append(

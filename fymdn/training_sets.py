@@ -7,17 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, covariance_matrix, finite_array, whole_number
-from fymdn.physics.reactions import Reaction, reaction_and_energy
-from fymdn.physics.table import (
-    CURVE,
-    MULTIPLICITIES,
-    POST_NEUTRON,
-    PRE_NEUTRON,
-    checked_table,
-    correlation_of,
-    numbers,
-)
 from fymdn.physics.three_gaussian import model_yields
+from fymdn.quantities import MULTIPLICITIES, POST_NEUTRON, PRE_NEUTRON
+from fymdn.reactions import Reaction, reaction_and_energy
+from fymdn.table import CURVE, checked_table, correlation_of, numbers
 
 
 def model_table(

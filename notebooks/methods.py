@@ -9,9 +9,10 @@ import pandas as pd
 
 from fymdn import catalogue
 from fymdn.checks import Array
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, YIELD
 from fymdn.physics.three_gaussian import model_yields
+from fymdn.quantities import YIELD
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 from fymdn.validation import simulation, studies
 from fymdn.validation.folds import SCORED_YIELD
 from fymdn.validation.simulation import Scenario

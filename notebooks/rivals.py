@@ -12,7 +12,7 @@ import pandas as pd
 
 from fymdn.checks import Array
 from fymdn.evaluation import evaluate
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 DRAWS = 1000
 # The logits of the symmetric mode and of mode 1, two heavy masses, and three widths.

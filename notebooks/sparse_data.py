@@ -11,10 +11,11 @@ from fymdn.evaluation.own_modes import shows_a_peak
 from fymdn.evaluation.result import Evaluation
 from fymdn.evaluation.terms import DETECTORS
 from fymdn.physics.chances import symmetric_mass
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, MEAN_HEAVY
+from fymdn.quantities import MEAN_HEAVY
+from fymdn.reactions import Reaction
 from fymdn.screening import Screened
 from fymdn.screening.curve import Curve
+from fymdn.table import CURVE
 from fymdn.validation import cross_validation, folds, studies
 
 STEPS = ("nothing", "mean heavy mass", "five points", "one curve")

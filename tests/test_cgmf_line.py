@@ -6,8 +6,8 @@ from fymdn import export
 from fymdn.evaluation import shipped_evaluation
 from fymdn.export.cgmf import CGMF_REACTIONS
 from fymdn.physics.compound import excitation_mev
-from fymdn.physics.reactions import ELEMENTS, Reaction
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
+from fymdn.reactions import ELEMENTS, Reaction
 
 
 @pytest.mark.parametrize("name", ["U-235(n,f)", "U-238(n,f)", "Np-237(n,f)", "Cf-252(sf)"])

@@ -6,8 +6,8 @@ import pytest
 from made_up_tables import A, U, Y, reader, rows
 
 import fymdn
-from fymdn.physics.table import correlation_of
-from fymdn.readers import matrices, summary
+from fymdn.readers import covariances, summary
+from fymdn.table import correlation_of
 
 PERCENT, FRACTION = "A Y dY\n" + rows("{a} {y} {e}"), "A Y dY/Y\n" + rows("{a} {f} 0.02")
 BARE = rows("{a} {y}")
@@ -86,7 +86,7 @@ def test_a_rounded_matrix_is_repaired_and_says_so(read, matrix, form, tolerance)
 def test_attach_records_its_repair(tmp_path):
     table = reader(tmp_path)(PERCENT)
     matrix = SMOOTH.round(2) * np.outer(2e-4 * Y, 2e-4 * Y)
-    (note,) = fymdn.skipped(matrices.attach(table, matrix, np.ones(len(A)), "mine"))
+    (note,) = fymdn.skipped(covariances.attach(table, matrix, np.ones(len(A)), "mine"))
     assert note.startswith("mine: rounding")
 
 

@@ -12,7 +12,7 @@ from fymdn.cf252 import measured_cf252
 from fymdn.evaluation import fitting
 from fymdn.metrics import shape_summary
 from fymdn.physics.chances import Chances
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 from fymdn.validation import simulation
 from fymdn.validation.simulation import Scenario
 

@@ -12,8 +12,8 @@ from fymdn.evaluation import calibration, shipped_evaluation
 from fymdn.evaluation.fit import Data, Gaussian, fit
 from fymdn.evaluation.scatter import Scatter
 from fymdn.metrics import shape_summary
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import measurement_table
+from fymdn.reactions import Reaction
+from fymdn.table import measurement_table
 
 CM, BK = "Cm-247(n,f)", "Bk-249(n,f)"
 MASSES = np.arange(88.0, 162)

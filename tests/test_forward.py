@@ -8,7 +8,7 @@ from fymdn.evaluation.forward import Setup
 from fymdn.evaluation.truth import Truth
 from fymdn.physics import neutrons
 from fymdn.physics.chances import Chances
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 U = Reaction.parse("U-235(n,f)")
 MASSES = np.array([80.0, 95.4, 107, 117.5, 131, 140, 155.2])

@@ -7,7 +7,7 @@ from made_up_exfor import entry
 
 import fymdn
 from fymdn import catalogue
-from fymdn.physics.table import FRAGMENT_QUANTITIES
+from fymdn.quantities import ENERGIES_AND_CHARGES
 
 U = "U-235(n,f)"
 A = np.arange(120, 156)
@@ -193,8 +193,8 @@ def test_what_is_something_else_is_excluded(given, rule):
 
 def test_the_catalogue_keeps_them_apart_from_the_masses(entries):
     masses, fragments = catalogue.screened(), catalogue.screened_fragments()
-    assert not {*masses.table["quantity"], *masses.excluded["quantity"]} & {*FRAGMENT_QUANTITIES}
-    assert set(fragments.table["quantity"]) == set(FRAGMENT_QUANTITIES)
+    assert not {*masses.table["quantity"], *masses.excluded["quantity"]} & {*ENERGIES_AND_CHARGES}
+    assert set(fragments.table["quantity"]) == set(ENERGIES_AND_CHARGES)
     widths = fymdn.measurements("Cf-252(sf)", quantity="tke_width")
     assert {"12709004", "23268004"} <= set(widths["dataset"])  # a variance, and a σ
     assert widths.groupby("dataset")["yield"].median().between(8, 12).all()

@@ -13,7 +13,7 @@ from fymdn.cli import main
 from fymdn.evaluation import shipped_evaluation
 from fymdn.export.tkemodel import read_tkemodel
 from fymdn.physics.masses import mass_mev
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 U = "U-235(n,f)"
 SEPARATION_MEV = 6.5455

@@ -15,8 +15,8 @@ from fymdn.evaluation import shipped_evaluation
 from fymdn.evaluation.scission import figures, fitting
 from fymdn.evaluation.scission.observations import Observed
 from fymdn.physics.masses import drop_binding_mev, mass_mev
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import measurement_table
+from fymdn.reactions import Reaction
+from fymdn.table import measurement_table
 
 U, CF, CM = "U-235(n,f)", "Cf-252(sf)", "Cm-247(n,f)"
 HEAVY = np.arange(126, 160)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from fymdn.cli import main
 from fymdn.notebook import parameters, runner, save_figure
-from fymdn.physics.reactions import THERMAL_MEV
+from fymdn.reactions import THERMAL_MEV
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))

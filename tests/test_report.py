@@ -11,9 +11,8 @@ from bs4 import BeautifulSoup
 from made_up_exfor import entry
 
 import fymdn
-from fymdn import catalogue, evaluation, export, plots, references
+from fymdn import catalogue, evaluation, export, plots, quantities, references
 from fymdn.cli import main
-from fymdn.physics import table as kinds
 from fymdn.resources import beside_notebooks
 
 report = beside_notebooks("report")
@@ -128,7 +127,7 @@ def test_single_values_get_a_table(tmp_path):
 
 def test_kinetic_energies_get_a_figure_and_a_line_for_cgmf(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "write_yamodel", lambda *_: None)
-    row = {"dataset": "mine", "reaction": "Cm-246(sf)", "quantity": kinds.MEAN_TKE}
+    row = {"dataset": "mine", "reaction": "Cm-246(sf)", "quantity": quantities.MEAN_TKE}
     run = run_on(pd.DataFrame([row | {"mass": np.nan, "yield": 184.0, "uncertainty": 0.5}]))
     assert "Kinetic energies and charges" in words(report.sections.results(run, str(tmp_path)))
     assert "TKE calibration" in words(report.sections.verdicts(run))

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import fymdn
-from fymdn import schema
 from fymdn.mdn.mixture import Mixture
-from fymdn.migration import from_version_1
-from fymdn.schema import Numbers, OneOf
+from fymdn.storage import schema
+from fymdn.storage.format_1 import from_version_1
+from fymdn.storage.schema import Numbers, OneOf
 from fymdn.training_sets import draw_samples, model_table
 
 FROZEN = Path(__file__).parent / "frozen" / "version_1"
@@ -49,7 +49,7 @@ def frozen(request, tmp_path):
         if request.param == "as it is":
             return model
         model.save(tmp_path / name)
-        assert stored(tmp_path / name)[0]["version"] == 2
+        assert stored(tmp_path / name)[0]["version"] == 3
         return fymdn.load(tmp_path / name)
 
     return load

@@ -5,7 +5,8 @@ import pytest
 from made_up_tables import CF, A, U, Y, assert_is_the_curve, reader, rows
 
 import fymdn
-from fymdn.readers import notation, read_files
+from fymdn.readers import read_files
+from fymdn.readers.tables import notation
 from fymdn.screening import annotations
 
 TWO, THREE, CSV = rows("{a} {y}"), rows("{a} {y} {e}"), rows("{a},{y},{e}")

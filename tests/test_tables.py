@@ -8,8 +8,9 @@ from made_up_exfor import entry
 from made_up_tables import reader
 
 import fymdn
-from fymdn.physics.table import correlation_of
-from fymdn.readers import cells, files, read_files, summary
+from fymdn.readers import files, read_files, summary
+from fymdn.readers.tables import cells
+from fymdn.table import correlation_of
 
 CF, U = "Cf-252(sf)", "U-235(n,f)"
 CLEAN = "A,Yield (%),dY\n107,6.08,0.01\n108,6.125,0.02\n109,5.97,\n"

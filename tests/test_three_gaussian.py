@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fymdn import model_yields
-from fymdn.physics.reactions import Reaction
 from fymdn.physics.three_gaussian import FirstChanceWarning
+from fymdn.reactions import Reaction
 
 U, CF = "U-235(n,f)", "Cf-252(sf)"
 LINE = "-96244 -1 1 135 0 3 0 -1 -1 141 0 6 0 10 0"

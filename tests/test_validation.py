@@ -8,8 +8,8 @@ from scipy.stats import norm
 
 from fymdn import catalogue
 from fymdn.cli import main
-from fymdn.physics.table import CURVE
 from fymdn.resources import shipped
+from fymdn.table import CURVE
 from fymdn.validation import cross_validation, folds, scores, simulation, studies
 from fymdn.validation.baselines import Forecast
 

@@ -51,7 +51,7 @@ def _is_energy(word: str) -> bool:
 
 def _energy(word: str) -> float:
     if word.lower() == "thermal":
-        from fymdn.physics.reactions import THERMAL_MEV
+        from fymdn.reactions import THERMAL_MEV
 
         return THERMAL_MEV
     try:

@@ -14,19 +14,11 @@ from fymdn.checks import whole_number
 from fymdn.evaluation import holdings
 from fymdn.evaluation.result import Evaluation
 from fymdn.physics.compound import HIGHEST_MEV
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import (
-    COLUMNS,
-    CURVE,
-    FRAGMENT_QUANTITIES,
-    MULTIPLICITIES,
-    PRE_NEUTRON,
-    YIELD,
-    of_fragments,
-    of_masses,
-)
-from fymdn.physics.yields import Yields
+from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PRE_NEUTRON, YIELD
+from fymdn.reactions import Reaction
 from fymdn.resources import shipped
+from fymdn.table import COLUMNS, CURVE, of_fragments, of_masses
+from fymdn.yields import Yields
 
 if TYPE_CHECKING:
     from fymdn.evaluation.scission.result import Fragments
@@ -107,6 +99,7 @@ def evaluate(
     from fymdn.evaluation import fitting
     from fymdn.evaluation.scission import fitting as scission
     from fymdn.screening import screen
+    from fymdn.screening.findings import Finding, as_table
 
     whole_number("seed", seed, 0)
     base = resolved(prior)
@@ -146,7 +139,7 @@ def evaluate(
             repeated += [rows.assign(experiment=old["experiment"])] * (
                 old["dataset"] not in dropped
             )
-    report = pd.DataFrame(findings, columns=screened.findings.columns)
+    report = as_table(Finding(*own) for own in findings)
     if len(new) == 1 and not repeated and not dropped:
         lost = report[report["action"] == "excluded"].drop_duplicates("dataset")
         reasons = "; ".join(f"{row.dataset}: {row.reason}" for row in lost.head(5).itertuples())
@@ -209,7 +202,7 @@ def _names(exclude: Iterable[str]) -> set[str]:
 def _without(base: Evaluation, names: set[str]) -> Evaluation:
     from fymdn.evaluation import fitting
     from fymdn.evaluation.scission import fitting as scission
-    from fymdn.screening.curve import FINDING_COLUMNS
+    from fymdn.screening.findings import Finding, as_table
 
     if not names or not names <= set(base.sets["dataset"]):
         unknown = sorted(names - set(base.sets["dataset"]))
@@ -219,7 +212,7 @@ def _without(base: Evaluation, names: set[str]) -> Evaluation:
     nothing = pd.DataFrame(columns=[*COLUMNS, "pull"])
     model = fitting.update(scission.without_fragments(base), nothing, names)
     model = scission.update(model, base, nothing, names)
-    return replace(model, findings=pd.DataFrame(_taken_out(base, names), columns=FINDING_COLUMNS))
+    return replace(model, findings=as_table(Finding(*own) for own in _taken_out(base, names)))
 
 
 def _taken_out(base: Evaluation, names: set[str]) -> list[tuple[Any, ...]]:
@@ -235,7 +228,7 @@ def _unusable(rows: pd.DataFrame, base: Evaluation, alone: bool) -> str:
         return f"above {HIGHEST_MEV:g} MeV, where the evaluation ends"
     if not alone and not base.covers(Reaction.parse(first["reaction"]), first["energy_mev"]):
         return "outside the prior's range of nuclei; evaluate it with no prior"
-    if first["quantity"] in FRAGMENT_QUANTITIES:
+    if first["quantity"] in ENERGIES_AND_CHARGES:
         return "" if base.scission else "kinetic energies and charges need a prior that has them"
     if first["quantity"] == YIELD and rows["yield"].max() <= 0:
         return "it has no positive yield"
@@ -253,8 +246,8 @@ def _with_covariances(
         return table, []
     if not isinstance(covariance, Mapping):
         raise ValueError("covariance must be a dict, {dataset: matrix}")
-    from fymdn.physics.table import measurement_table
-    from fymdn.readers.matrices import attach
+    from fymdn.readers.covariances import attach
+    from fymdn.table import measurement_table
 
     table, matrices = measurement_table(table), {str(k): v for k, v in covariance.items()}
     if unknown := set(matrices) - set(table["dataset"]):

@@ -10,8 +10,8 @@ from fymdn.checks import Array
 from fymdn.evaluation.model import Model
 from fymdn.evaluation.terms import AS_GAUSSIAN, resized
 from fymdn.evaluation.truth import Truth
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import STAGES
+from fymdn.quantities import STAGES
+from fymdn.reactions import Reaction
 
 WITNESS_MEV = 7.0  # above second chance, so that all of the model takes part
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fymdn.checks import Array
 from fymdn.evaluation.fit import Fit
 from fymdn.evaluation.scatter import Scatter
-from fymdn.physics.table import YIELD
+from fymdn.quantities import YIELD
 
 _DRAWS, _CURVES_EACH = 200, 4
 _FACTORS = np.geomspace(0.3, 2, 12)

@@ -13,8 +13,8 @@ from fymdn.evaluation.model import Model
 from fymdn.evaluation.scatter import Scatter
 from fymdn.evaluation.terms import DETECTORS, SHARED
 from fymdn.evaluation.truth import Truth
-from fymdn.physics.table import DETECTOR, PRE_NEUTRON, RADIOCHEMISTRY
-from fymdn.physics.yields import DrawnMoments
+from fymdn.quantities import DETECTOR, PRE_NEUTRON, RADIOCHEMISTRY
+from fymdn.yields import DrawnMoments
 
 MOMENT_DRAWS = 2000
 

@@ -11,8 +11,8 @@ from fymdn.evaluation.model import FWHM_PER_SIGMA
 from fymdn.evaluation.scatter import Scatter
 from fymdn.evaluation.terms import CURVE, EXPERIMENT, NATURE
 from fymdn.evaluation.verdicts import Verdict, judge
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import YIELD
+from fymdn.quantities import YIELD
+from fymdn.reactions import Reaction
 
 EXPERIMENT_COLUMNS = [
     *("reaction", "experiment", "points", "normalisation", "normalisation_error"),

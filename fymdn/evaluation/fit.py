@@ -16,8 +16,9 @@ from fymdn.evaluation.solve import Block, Posterior, Rows, solve
 from fymdn.evaluation.terms import AS_GAUSSIAN, CURVE, EVALUATED, NOISES, POINT_TAILS, TAILS, Noise
 from fymdn.evaluation.truth import Truth
 from fymdn.evaluation.unknowns import Owner, Unknowns, allocate
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import NUBAR, correlation_of
+from fymdn.quantities import NUBAR
+from fymdn.reactions import Reaction
+from fymdn.table import correlation_of
 
 # The table's sizes are trusted to this much in log variance, about a factor of 4.5 in size,
 # when the catalogue is fitted. Against a user's few sets they are trusted to a factor of 1.5.

@@ -16,8 +16,8 @@ from fymdn.evaluation.scatter import Scatter
 from fymdn.evaluation.systematics import OwnModes
 from fymdn.evaluation.terms import EVALUATED, PRIVATE, TERMS, resized
 from fymdn.physics.compound import HIGHEST_MEV, in_range
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import of_masses
+from fymdn.reactions import Reaction
+from fymdn.table import of_masses
 
 # A refit starts near its sizes. Data that disagree with a prior take longer to settle.
 REFIT_PASSES, UPDATE_PASSES = 6, 10

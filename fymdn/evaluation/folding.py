@@ -11,8 +11,8 @@ from fymdn.checks import Array
 from fymdn.evaluation.model import FWHM_PER_SIGMA, Detector
 from fymdn.physics.chances import Chances, symmetric_mass
 from fymdn.physics.neutrons import Sawtooth
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import DETECTOR, MULTIPLICITIES, POST_NEUTRON, WIDTH, YIELD
+from fymdn.quantities import DETECTOR, MULTIPLICITIES, POST_NEUTRON, WIDTH, YIELD
+from fymdn.reactions import Reaction
 
 _EMISSION_VARIANCE = 0.8  # u², of the number of neutrons from one mass
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import expit, softmax
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation.model import FWHM_PER_SIGMA
 from fymdn.evaluation.shapes import DETECTABLE, Basis, Reference
 from fymdn.evaluation.terms import COUNTERS, DETECTORS, PRODUCT_DETECTORS, PRODUCTS, Effect, Layout
 from fymdn.evaluation.truth import FAINT, PullBack, Truth
-from fymdn.physics import table
 from fymdn.physics.neutrons import after_delayed, delayed_shares
 
 # A variance cannot be negative, so it bends towards zero below about this many u².
@@ -44,9 +44,9 @@ class Setup:
 
     truth: Truth
     masses: Array
-    quantity: str = table.YIELD
-    stage: str = table.PRE_NEUTRON
-    instrument: str = table.DETECTOR
+    quantity: str = quantities.YIELD
+    stage: str = quantities.PRE_NEUTRON
+    instrument: str = quantities.DETECTOR
     resolution: float = np.nan
     bin_widths: Array | None = None
     hotter: Truth | None = None
@@ -54,11 +54,11 @@ class Setup:
 
     @cached_property
     def method(self) -> str:
-        if self.quantity in table.MULTIPLICITIES:
+        if self.quantity in quantities.MULTIPLICITIES:
             return COUNTERS
-        if self.instrument != table.DETECTOR:
+        if self.instrument != quantities.DETECTOR:
             return PRODUCTS
-        return DETECTORS if self.stage == table.PRE_NEUTRON else PRODUCT_DETECTORS
+        return DETECTORS if self.stage == quantities.PRE_NEUTRON else PRODUCT_DETECTORS
 
     @property
     def blurs(self) -> bool:
@@ -70,7 +70,7 @@ class Setup:
 
     def expect(self, x: Array) -> tuple[Array, PullBack]:
         """The noiseless result at each of `masses`, for x of shape (..., layout.size)."""
-        if self.quantity in table.MOMENTS:
+        if self.quantity in quantities.MOMENTS:
             return self._moment(x)
         values, to_values = self._points(x) if self.method != COUNTERS else self._multiplicity(x)
         to_scale, to_background = self.effect("log scale"), self.effect("background")
@@ -160,7 +160,7 @@ class Setup:
 
     def _decayed(self, yields: Array) -> tuple[Array, Transpose]:
         """Chain yields count the delayed neutrons too."""
-        if self.instrument != table.RADIOCHEMISTRY:
+        if self.instrument != quantities.RADIOCHEMISTRY:
             return yields.clip(1e-30), lambda response, _: response
         shares = delayed_shares(self.truth.masses)
         return after_delayed(yields, self.truth.masses).clip(
@@ -179,15 +179,17 @@ class Setup:
         seen, to_seen = self.seen(x)
         masses, sign = (
             self.truth.masses,
-            -1 if self.quantity in (table.MEAN_LIGHT, table.PEAK_LIGHT) else 1,
+            -1 if self.quantity in (quantities.MEAN_LIGHT, quantities.PEAK_LIGHT) else 1,
         )
-        power = _PEAK_POWER if self.quantity in (table.PEAK_HEAVY, table.PEAK_LIGHT) else 1
+        power = (
+            _PEAK_POWER if self.quantity in (quantities.PEAK_HEAVY, quantities.PEAK_LIGHT) else 1
+        )
         # The mass at symmetry belongs half to each side.
         share = seen**power * (sign * (masses - self.reference.centre) + 0.5).clip(0, 1)
         share /= share.sum(-1, keepdims=True)
         value = (share @ masses)[..., None]
         to_log = power * share * (masses - value)
-        if self.quantity == table.WIDTH:
+        if self.quantity == quantities.WIDTH:
             squares = (masses - value) ** 2
             value = np.sqrt((share * squares).sum(-1, keepdims=True))
             to_log = share * (squares - value**2) / (2 * value)
@@ -196,7 +198,7 @@ class Setup:
         )
 
     def _multiplicity(self, x: Array) -> tuple[Array, PullBack]:
-        if self.quantity == table.NUBAR:
+        if self.quantity == quantities.NUBAR:
             nubar, to_nubar = self.truth.nubar(x)
             return nubar * np.ones(len(self.masses)), lambda response, jacobian: to_nubar(
                 response.sum(1, keepdims=True), jacobian
@@ -205,7 +207,7 @@ class Setup:
         (yields, to_yields), (each, to_each) = self.truth.fragments(x), self.truth.neutrons(x)
         (counts, _), (emitted, transpose) = (self.blurred(c, x) for c in (yields, yields * each))
         effect, at = self._distortion, self._at(self.masses)
-        if self.quantity == table.PAIR_NEUTRONS:
+        if self.quantity == quantities.PAIR_NEUTRONS:
             at = at + self._at(2 * self.reference.centre - self.masses)
         # The floor keeps the ratio finite where no fragment is.
         counts = counts + 1e-9

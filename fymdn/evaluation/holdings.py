@@ -6,16 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import (
-    CURVE,
-    DETECTOR,
-    FRAGMENT_QUANTITIES,
-    MOMENTS,
-    NUBAR,
-    YIELD,
-    of_masses,
-)
+from fymdn.quantities import DETECTOR, MOMENTS, NUBAR, YIELD
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE, of_masses
 
 if TYPE_CHECKING:
     from fymdn.evaluation.result import Evaluation
@@ -54,7 +47,6 @@ def _sketch(labels: dict[str, object], points: np.ndarray) -> list[list[float]]:
 
 def original(rows: pd.DataFrame, prior: "Evaluation") -> tuple[pd.Series, str] | None:
     """The row of `prior.sets` that this set repeats, if any, and how the two differ."""
-    from fymdn.screening import fragments
     from fymdn.screening.comparisons import is_copy
     from fymdn.screening.curve import Curve
     from fymdn.screening.dependence import difference
@@ -76,10 +68,6 @@ def original(rows: pd.DataFrame, prior: "Evaluation") -> tuple[pd.Series, str] |
             else prior.added
         )
         sketch = pd.DataFrame(old[LABELS].to_dict() | dict(zip(SKETCH, old["sketch"], strict=True)))
-        if new.quantity in FRAGMENT_QUANTITIES:
-            if fragments.is_copy(Curve(sketch, set()), new):
-                return old, ""
-            continue
         top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
         if is_copy(Curve(top.assign(screened=True), set()), new):
             return old, difference(Curve(whole if len(whole) else sketch, set()), new)

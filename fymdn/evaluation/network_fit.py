@@ -13,8 +13,9 @@ from fymdn.evaluation.shapes import PEAK
 from fymdn.evaluation.systematics import INPUTS, MEMBERS, Systematics
 from fymdn.mdn import interrupts
 from fymdn.physics.chances import Chances
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, DETECTOR, PEAK_HEAVY, PEAK_LIGHT
+from fymdn.quantities import DETECTOR, PEAK_HEAVY, PEAK_LIGHT
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 
 with interrupts.deferred():
     import torch

@@ -8,8 +8,7 @@ import pandas as pd
 from fymdn.evaluation.truth import Truth
 from fymdn.physics.chances import Chances
 from fymdn.physics.compound import excitation_mev
-from fymdn.physics.reactions import Reaction, describe
-from fymdn.physics.table import (
+from fymdn.quantities import (
     CHARGES,
     DETECTOR,
     MEAN_TKE,
@@ -19,6 +18,7 @@ from fymdn.physics.table import (
     TKE_WIDTH,
     YIELD,
 )
+from fymdn.reactions import Reaction, describe
 
 _SAME_MEV = 0.1
 _BELOW_THRESHOLD_MEV = 0.6  # under it, fission is rare

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation.forward import Setup
 from fymdn.evaluation.shapes import PEAK
 from fymdn.evaluation.terms import COUNTERS, NOISES, PRODUCTS
 from fymdn.evaluation.truth import FAINT, Truth
-from fymdn.physics import table
 
 SET = ["dataset", "energy_mev", "quantity", "stage", "instrument"]
 # In u or neutrons: what stands in for a missing error, and what is added to any.
 # A most probable mass is read off a broad, noisy top. The others are averages.
 _SINGLE_ERRORS = {
-    **dict.fromkeys((table.MEAN_HEAVY, table.MEAN_LIGHT, table.WIDTH), (0.2, 0.05)),
-    **dict.fromkeys((table.PEAK_HEAVY, table.PEAK_LIGHT), (1.5, 1.5)),
-    table.NUBAR: (0.1, 0.01),
+    **dict.fromkeys((quantities.MEAN_HEAVY, quantities.MEAN_LIGHT, quantities.WIDTH), (0.2, 0.05)),
+    **dict.fromkeys((quantities.PEAK_HEAVY, quantities.PEAK_LIGHT), (1.5, 1.5)),
+    quantities.NUBAR: (0.1, 0.01),
 }
 _MISSING_PRODUCT_ERROR = 0.08  # in log Y
 # A detector's yields are fitted linearly below about this many counts and in their logarithm
@@ -131,9 +131,9 @@ def observe(rows: pd.DataFrame, truth_at: Callable[[float], Truth]) -> Observed:
         bin_widths=widths if widths.max() > 1 else None,
         hotter=truth_at(energy + spread) if spread > SMALLEST_SPREAD_MEV else None,
     )
-    values = rows["mass" if setup.quantity in table.MOMENTS else "yield"].to_numpy()
+    values = rows["mass" if setup.quantity in quantities.MOMENTS else "yield"].to_numpy()
     errors, labels = rows["uncertainty"].to_numpy(), (first["dataset"], first["experiment"])
-    if setup.quantity != table.YIELD:
+    if setup.quantity != quantities.YIELD:
         return Observed(rows, setup, *labels, False, values, errors)
 
     guess = np.interp(setup.masses, setup.truth.masses, setup.reference.yields)

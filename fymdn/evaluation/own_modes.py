@@ -7,8 +7,9 @@ from scipy.optimize import least_squares
 from fymdn.checks import Array
 from fymdn.evaluation import systematics
 from fymdn.evaluation.folding import folded
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, DETECTOR
+from fymdn.quantities import DETECTOR
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 
 # How far each of the modes' parameters may stray from a start that is taken from the data.
 _LEEWAY = np.array([3.0, 1.0, 1.0, 1.0, 0.2, 0.3, 0.3, 0.3, 3.0, 3.0, 3.0])

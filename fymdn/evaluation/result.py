@@ -19,9 +19,10 @@ from fymdn.evaluation.scission.model import Part
 from fymdn.evaluation.truth import Truth
 from fymdn.physics import compound
 from fymdn.physics.chances import Chances
-from fymdn.physics.reactions import Reaction, reaction_and_energy
-from fymdn.physics.table import POST_NEUTRON, PRE_NEUTRON, STAGES, of_masses
-from fymdn.physics.yields import Yields
+from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, STAGES
+from fymdn.reactions import Reaction, reaction_and_energy
+from fymdn.table import of_masses
+from fymdn.yields import Yields
 
 if TYPE_CHECKING:
     from fymdn.evaluation.scission.result import Fragments

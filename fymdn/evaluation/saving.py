@@ -17,7 +17,7 @@ from fymdn.evaluation.systematics import OwnModes, Systematics
 from fymdn.evaluation.terms import Term
 from fymdn.physics.chances import Chances, MeanChance
 from fymdn.physics.neutrons import Sawtooth
-from fymdn.schema import Numbers, OneOf
+from fymdn.storage.schema import Numbers, OneOf
 
 if TYPE_CHECKING:
     from fymdn.evaluation.result import Evaluation

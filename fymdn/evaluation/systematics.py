@@ -13,7 +13,7 @@ import numpy as np
 
 from fymdn.checks import Array
 from fymdn.physics.chances import Chance
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 MEMBERS = 40
 MODES = ("symmetric", "standard I", "standard II", "standard III")

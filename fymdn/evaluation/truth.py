@@ -19,8 +19,8 @@ from fymdn.evaluation.terms import NATURE, Effect
 from fymdn.physics import neutrons
 from fymdn.physics.chances import MOST_CHANCES, Chance, prefission_neutrons
 from fymdn.physics.neutrons import COUNTS
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import PRE_NEUTRON
+from fymdn.quantities import PRE_NEUTRON
+from fymdn.reactions import Reaction
 
 HALF_WIDTH = 70  # the masses reach this far from A_c/2
 # Distances from symmetry. Half steps serve nuclei of odd and even mass.

@@ -9,7 +9,7 @@ import numpy as np
 from fymdn.evaluation.model import Model
 from fymdn.evaluation.observations import Observed
 from fymdn.evaluation.terms import APPARATUS, CURVE, ENERGY, EXPERIMENT, NUCLEUS, SHARED, Term
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 # A path down the nested blocks: (), (reaction,), (reaction, experiment), or those and a leaf.
 Owner = tuple[Hashable, ...]

@@ -10,8 +10,8 @@ from fymdn.evaluation.fit import Gaussian
 from fymdn.evaluation.observations import Observed
 from fymdn.evaluation.scatter import Scatter
 from fymdn.evaluation.shapes import DETECTABLE, Basis
-from fymdn.physics.table import YIELD
 from fymdn.physics.zones import zones
+from fymdn.quantities import YIELD
 
 DRAWS = 1000
 # Below the first probability an experiment is discrepant, and below the second it gets a remark.

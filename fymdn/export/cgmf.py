@@ -13,10 +13,10 @@ from fymdn.evaluation.result import Evaluation
 from fymdn.export.tables import file_stem
 from fymdn.physics.chances import Chances
 from fymdn.physics.compound import HIGHEST_MEV, excitation_mev
-from fymdn.physics.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction
 from fymdn.physics.three_gaussian import three_gaussians
-from fymdn.physics.yields import Yields
+from fymdn.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction
 from fymdn.storage import replacing
+from fymdn.yields import Yields
 
 # Mode 1 may be a narrow shoulder, a sharp top or a broad base: (logit, offset, width, 2's offset).
 _STARTS = [(-1, -4.5, 3.5, 1.5), (-2, 1, 2.5, 0), (0, 1, 9, -1)]

@@ -9,8 +9,8 @@ from typing import Any
 
 from fymdn import references
 from fymdn.export.tables import file_stem
-from fymdn.physics.yields import Yields
 from fymdn.storage import replacing
+from fymdn.yields import Yields
 
 # BibTeX counts a brace even after a backslash, so braces go by name.
 _NAMED = {

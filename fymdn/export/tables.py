@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fymdn.physics.joint import cross_covariance
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import POST_NEUTRON, PRE_NEUTRON
-from fymdn.physics.yields import Yields
+from fymdn.averages import cross_covariance
+from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON
+from fymdn.reactions import Reaction
 from fymdn.storage import replacing
+from fymdn.yields import Yields
 
 _STAGES = {PRE_NEUTRON: "", POST_NEUTRON: "_post-neutron"}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fymdn.evaluation.result import Evaluation
 from fymdn.export.tables import file_stem
 from fymdn.physics.compound import excitation_mev
-from fymdn.physics.reactions import ELEMENTS, Reaction
+from fymdn.reactions import ELEMENTS, Reaction
 from fymdn.storage import replacing
 
 # TALYS interpolates linearly between them. The last leaves room to round the excitation upwards.

@@ -15,7 +15,7 @@ from fymdn.evaluation.result import Evaluation
 from fymdn.export.cgmf import CGMF_REACTIONS
 from fymdn.export.tables import file_stem
 from fymdn.physics.compound import HIGHEST_MEV, excitation_mev
-from fymdn.physics.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction
+from fymdn.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction
 from fymdn.storage import replacing
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from fymdn.checks import Array
 from fymdn.mdn.fitted import Convergence, Fitted, Scaling
 from fymdn.mdn.mixture import NARROWEST, WIDEST, Mixture
 from fymdn.mdn.network import Network
-from fymdn.schema import Numbers, OneOf
+from fymdn.storage.schema import Numbers, OneOf
 
 _SCALING = "standardised = (value - centre) / scale"
 _READOUT = "sum over factors (1, *linear_inputs) of factor * (weights @ nodes + bias)"

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from fymdn.physics.reactions import THERMAL_MEV
+from fymdn.reactions import THERMAL_MEV
 
 
 def assignments(source: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from fymdn.physics.compound import excitation_mev, separation_mev
-from fymdn.physics.reactions import ELEMENTS, Reaction
+from fymdn.reactions import ELEMENTS, Reaction
 
 MOST_CHANCES = 4
 # Taken off every later share, so that a curve well below second chance is exactly symmetric.

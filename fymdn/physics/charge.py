@@ -6,8 +6,8 @@ import numpy as np
 
 from fymdn.checks import Array
 from fymdn.physics.chances import symmetric_mass
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import NEUTRONS, PAIR_NEUTRONS
+from fymdn.quantities import NEUTRONS, PAIR_NEUTRONS
+from fymdn.reactions import Reaction
 
 # Nuclides are (Z, A). These outlive an experiment, so they end a chain as a stable one does.
 _LONG_LIVED = {

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 HIGHEST_MEV = 20.0
 _MEV_PER_U = 931.494

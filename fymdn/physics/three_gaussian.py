@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fymdn.checks import Array, finite_array
-from fymdn.physics.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction, reaction_and_energy
+from fymdn.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction, reaction_and_energy
 from fymdn.resources import shipped
 
 

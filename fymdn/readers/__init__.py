@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fymdn.physics.reactions import Reaction, neutron_energy
-from fymdn.physics.table import PRE_NEUTRON
-from fymdn.readers import cells, exfor, files, matrices, records, report, tables
-from fymdn.readers.options import Options
+from fymdn.quantities import PRE_NEUTRON
+from fymdn.reactions import Reaction, neutron_energy
+from fymdn.readers import covariances, description, exfor, files, tables
+from fymdn.readers.exfor import records
+from fymdn.readers.tables import cells
+from fymdn.readers.tables.options import Options
 
 
 def read(
@@ -75,9 +77,9 @@ def read(
         name, uses = grid.source, account.uses
         table.attrs["skipped"] = tuple(account.skipped)
         if covariance is not None:
-            table = matrices.attach(table, covariance, per_fission, unit=covariance_unit)
+            table = covariances.attach(table, covariance, per_fission, unit=covariance_unit)
             uses.append(table.attrs.pop("covariance"))
-    table.attrs["summary"] = (report.line(name, table, uses, skipped(table)),)
+    table.attrs["summary"] = (description.line(name, table, uses, skipped(table)),)
     return table
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from fymdn.checks import Array, finite_array
 from fymdn.mdn import MDN
 from fymdn.mdn.targets import distinct_rows
-from fymdn.physics.reactions import SECOND_CHANCE_MEV, Reaction
-from fymdn.physics.table import checked_table
+from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
 from fymdn.samples.correlations import learn_correlation
 from fymdn.samples.model import Domain, SampleModel
+from fymdn.table import checked_table
 
 NODES = (10, 20, 40, 80)
 MOST_COMPONENTS = 6

@@ -10,11 +10,11 @@ import pandas as pd
 from fymdn import storage
 from fymdn.checks import Array
 from fymdn.mdn import MDN
-from fymdn.physics.reactions import Reaction, reaction_and_energy
-from fymdn.physics.yields import Curves, Yields
+from fymdn.reactions import Reaction, reaction_and_energy
 from fymdn.samples.copula import CorrelatedCurves
 from fymdn.samples.curves import MixtureCurves
-from fymdn.schema import Numbers, OneOf
+from fymdn.storage.schema import Numbers, OneOf
+from fymdn.yields import Curves, Yields
 
 # Energies closer than this count as one: thermal is written 0, 0.025 eV and 0.0253 eV.
 SAME_ENERGY_MEV = 1e-6

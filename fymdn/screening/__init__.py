@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fymdn.physics.table import (
-    CURVE,
-    FRAGMENT_QUANTITIES,
-    MOST_POINTS,
-    MULTIPLICITIES,
-    PAIR_NEUTRONS,
-    YIELD,
-    measurement_table,
+from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PAIR_NEUTRONS, YIELD
+from fymdn.screening import (
+    comparisons,
+    dependence,
+    energies_and_charges,
+    neutrons,
+    products,
+    single,
+    stage,
 )
-from fymdn.screening import comparisons, dependence, fragments, neutrons, products, single, stage
-from fymdn.screening.curve import FINDING_COLUMNS, Curve
+from fymdn.screening.curve import Curve
+from fymdn.screening.findings import EXCLUDED, as_table
+from fymdn.table import CURVE, MOST_POINTS, measurement_table
 
 RULES = (
     *("catalogue", "superseded", "unexplained", "grid", "scale", "spike", "mirror", "stage"),
@@ -84,7 +86,7 @@ def screen(
     curves = [Curve(rows.sort_values("mass", kind="stable"), ignored) for _, rows in by_curve]
     for curve in curves:
         if curve.dataset in unwanted:
-            curve.note("user", "named in exclude=", "excluded")
+            curve.note("user", "named in exclude=", EXCLUDED)
             curve.excluded = True
     if catalogue:
         from fymdn.screening import annotations
@@ -94,12 +96,10 @@ def screen(
         single.check_status(curve)
         if not curve.settled:
             _check_alone(curve)
-    of_masses = [curve for curve in curves if curve.quantity not in FRAGMENT_QUANTITIES]
-    comparisons.check_twice_given(of_masses)
-    comparisons.check_shifts(of_masses)
-    comparisons.check_duplicates(of_masses)
-    dependence.check_dependence(of_masses)
-    fragments.check_duplicates([c for c in curves if c.quantity in FRAGMENT_QUANTITIES])
+    comparisons.check_twice_given(curves)
+    comparisons.check_shifts(curves)
+    comparisons.check_duplicates(curves)
+    dependence.check_dependence(curves)
 
     def joined(excluded: bool) -> pd.DataFrame:
         parts = [curve.rows for curve in curves if curve.excluded == excluded]
@@ -109,11 +109,13 @@ def screen(
     return Screened(
         joined(False).assign(screened=True),
         joined(True),
-        pd.DataFrame(findings, columns=FINDING_COLUMNS),
+        as_table(findings),
     )
 
 
 def _check_alone(curve: Curve) -> None:
+    if not curve.excluded:
+        single.check_possible(curve)
     if curve.products:
         products.check_fractional(curve)
         products.check_masses(curve)
@@ -128,8 +130,8 @@ def _check_alone(curve: Curve) -> None:
         if not curve.products:
             single.check_mirror(curve)
         stage.check_stage(curve)
-    elif curve.quantity in FRAGMENT_QUANTITIES and not curve.excluded:
-        fragments.check_alone(curve)
+    elif curve.quantity in ENERGIES_AND_CHARGES and not curve.excluded:
+        energies_and_charges.check_alone(curve)
     elif curve.quantity in MULTIPLICITIES:
         neutrons.check_size(curve)
         if curve.quantity == PAIR_NEUTRONS:

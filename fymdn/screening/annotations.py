@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fymdn.physics.table import CHARGES, DETECTOR, FRAGMENT_QUANTITIES, MASSLESS, MOMENTS
+from fymdn.quantities import CHARGES, DETECTOR, ENERGIES_AND_CHARGES, MASSLESS, MOMENTS
 from fymdn.resources import shipped
 from fymdn.screening.curve import Curve
 
@@ -36,7 +36,7 @@ def apply(curves: list[Curve]) -> None:
             continue
         if curve.experiment in groups:
             curve.rows = curve.rows.assign(experiment=groups[curve.experiment])
-        if curve.quantity in FRAGMENT_QUANTITIES and curve.experiment in series:
+        if curve.quantity in ENERGIES_AND_CHARGES and curve.experiment in series:
             curve.rows = curve.rows.assign(experiment=series[curve.experiment])
         found = [pair for name in _names(curve.dataset) for pair in about[name]]
         for kind, record in [(k, r) for k, r in found if _at_energy(curve, r)]:

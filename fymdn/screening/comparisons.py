@@ -8,8 +8,17 @@ from statistics import median
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import SECOND_CHANCE_MEV
-from fymdn.physics.table import MOMENTS, NEUTRONS, NUBAR, PAIR_NEUTRONS, YIELD
+from fymdn.quantities import (
+    ENERGIES_AND_CHARGES,
+    FRACTIONAL_YIELD,
+    INDEPENDENT_YIELD,
+    MOMENTS,
+    NEUTRONS,
+    NUBAR,
+    PAIR_NEUTRONS,
+    YIELD,
+)
+from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
 
 # Sound experiments place the heavy peak within about 1.5 u of each other.
@@ -18,6 +27,9 @@ SHIFT_U = 3.0
 COPY_TOLERANCE = 0.005
 # Two mass spectrometers may agree that well, so a copy in another experiment must be closer.
 _RESOLVED_COPY_TOLERANCE = 0.001
+# Kinetic energies of two experiments may agree to three digits, and copies do to five.
+_SAME_DIGITS = 2e-5
+_COPIED_SHARE = 0.85  # of the rows, which makes a copy
 # Fewer rows than this may be equal by chance.
 _TELLING_ROWS = 4
 
@@ -93,7 +105,13 @@ def check_twice_given(curves: list[Curve]) -> None:
         for kept, other in _live_pairs(chains, nuclides):
             shared = np.flatnonzero(np.isin(other.masses, kept.masses))
             other.drop("duplicate", f"given again as chain yields in {kept.dataset}", shared)
-        singles, pairs = ([c for c in report if c.quantity == q] for q in (NEUTRONS, PAIR_NEUTRONS))
+        singles, pairs, independent, fractional = (
+            [c for c in report if c.quantity == quantity]
+            for quantity in (NEUTRONS, PAIR_NEUTRONS, INDEPENDENT_YIELD, FRACTIONAL_YIELD)
+        )
+        for kept, other in _live_pairs(independent, fractional):
+            shared = np.flatnonzero(np.isin(other.masses, kept.masses))
+            other.drop("duplicate", f"given again per fission in {kept.dataset}", shared)
         for kept, other in _live_pairs(singles, pairs):
             other.exclude("duplicate", f"given again for each fragment in {kept.dataset}")
 
@@ -105,7 +123,10 @@ def _live_pairs(kept: list[Curve], others: list[Curve]) -> Iterable[tuple[Curve,
 
 
 def check_duplicates(curves: list[Curve]) -> None:
-    """Of two copies the one with more rows stays, and their experiments become one."""
+    """Of two copies the one with more rows stays, and their experiments become one.
+
+    Kinetic energies and charges are often borrowed, so a copy of those joins no experiments.
+    """
     for group in _alike(curve for curve in curves if not curve.excluded):
         for first, second in combinations(group, 2):
             if first.excluded or second.excluded or not is_copy(first, second):
@@ -116,7 +137,8 @@ def check_duplicates(curves: list[Curve]) -> None:
             before = len(copy.rows)
             copy.drop("duplicate", f"a copy of {kept.dataset}", np.flatnonzero(shared))
             old, new = copy.experiment, kept.experiment
-            if old != new and (copy.excluded or len(copy.rows) < before):
+            acted = copy.excluded or len(copy.rows) < before
+            if old != new and acted and copy.quantity not in ENERGIES_AND_CHARGES:
                 for curve in curves:
                     if curve.experiment == old:
                         curve.rows = curve.rows.assign(experiment=new)
@@ -131,13 +153,19 @@ def is_copy(first: Curve, second: Curve) -> bool:
         return False
     if not first.same_energy(second, 0.1):
         return False
-    fragments = first.quantity == YIELD and not first.products
+    pre_neutron = first.quantity == YIELD and not first.products
     few = min(len(first.masses), len(second.masses)) < _TELLING_ROWS
-    if first.quantity in (*MOMENTS, NUBAR) or (few and not fragments):
+    if first.quantity in ENERGIES_AND_CHARGES:
+        # Their rows may be mirrored, or have no mass, so the values alone must tell.
+        short, long = sorted((first.yields, second.yields), key=len)
+        same_run = (first.experiment, first.energy) == (second.experiment, second.energy)
+        found = np.isclose(short[:, None], long, _SAME_DIGITS, 0).any(1)
+        return (same_run or not few) and bool(found.mean() >= _COPIED_SHARE)
+    if first.quantity in (*MOMENTS, NUBAR) or (few and not pre_neutron):
         same_source = first.experiment == second.experiment or first.settled != second.settled
         return same_source and first.energy == second.energy and _contained(first, second)
     one, other = (first.masses, first.yields), (second.masses, second.yields)
-    if not fragments:
+    if not pre_neutron:
         strict = first.resolved and first.experiment != second.experiment
         tolerance = _RESOLVED_COPY_TOLERANCE if strict else COPY_TOLERANCE
         return _contained(first, second) or _agree(one, other, tolerance)
@@ -175,4 +203,4 @@ def _agree(one: tuple[Array, Array], other: tuple[Array, Array], tolerance: floa
             np.allclose(ratios, 1, 1e-4)
         )
     close = np.abs(ratios / np.sort(ratios)[len(i) // 2] - 1) < tolerance
-    return len(set(i[close].tolist())) >= 0.85 * len(set(i.tolist()))
+    return len(set(i[close].tolist())) >= _COPIED_SHARE * len(set(i.tolist()))

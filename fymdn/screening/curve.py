@@ -3,17 +3,15 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
 from fymdn.physics.charge import rough_nubar
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import DETECTOR, MOMENTS, POST_NEUTRON, PRE_NEUTRON, YIELD
-
-FINDING_COLUMNS = ["dataset", "reaction", "energy_mev", "rule", "reason", "action"]
+from fymdn.quantities import DETECTOR, MOMENTS, POST_NEUTRON, PRE_NEUTRON, YIELD
+from fymdn.reactions import Reaction
+from fymdn.screening.findings import EXCLUDED, OVERRIDDEN, Finding
 
 
 class Curve:
@@ -28,7 +26,7 @@ class Curve:
         self.settled = "screened" in rows and bool(rows["screened"].eq(True).all())
         self.explained = self.settled
         self.excluded = False
-        self.findings: list[tuple[Any, ...]] = []
+        self.findings: list[Finding] = []
         self._ignored = ignored
 
     @property
@@ -89,16 +87,17 @@ class Curve:
         return set(str(self._first.get(column, "")).split())
 
     def note(self, rule: str, reason: str, action: str) -> None:
-        self.findings.append((self.dataset, str(self.reaction), self.energy, rule, reason, action))
+        where = self.dataset, str(self.reaction), self.energy
+        self.findings.append(Finding(*where, rule, reason, action, self.quantity))
 
     def finds(self, rule: str, reason: str, action: str) -> bool:
         """Record a finding, and say whether its action should go ahead."""
         act = not self._ignored & {rule, self.dataset, f"{self.dataset}:{rule}"}
-        self.note(rule, reason, action if act else "none: overridden")
+        self.note(rule, reason, action if act else OVERRIDDEN)
         return act
 
     def exclude(self, rule: str, reason: str) -> None:
-        self.excluded |= self.finds(rule, reason, "excluded")
+        self.excluded |= self.finds(rule, reason, EXCLUDED)
 
     def drop(self, rule: str, reason: str, places: Sequence[int] | np.ndarray) -> None:
         """Leave out the rows at these places, or the whole curve if that is all of them."""

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import gammainc
 
 from fymdn.checks import Array
-from fymdn.physics.table import YIELD
 from fymdn.physics.zones import zones
+from fymdn.quantities import YIELD
 from fymdn.screening.curve import Curve
+from fymdn.screening.findings import JOINED
 
 # How far independent detector experiments differ, rounded down from the shipped evaluation's
 # sizes: in the position of the peaks (u), their variance (u²), and their shape (log Y).
@@ -38,7 +39,7 @@ def check_dependence(curves: list[Curve]) -> None:
             if not first.same_energy(second, 0.1) or not (reason := _dependence(first, second)):
                 continue
             kept, other = (first, second) if second in unknown else (second, first)
-            if other.finds("dependent", reason.format(kept.dataset), "counted as one experiment"):
+            if other.finds("dependent", reason.format(kept.dataset), JOINED):
                 old = other.experiment
                 for curve in curves:
                     if curve.experiment == old:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fymdn.physics.charge import neutron_quantity, rough_nubar, typical_neutrons
-from fymdn.physics.table import NUBAR
+from fymdn.quantities import NUBAR
 from fymdn.screening.curve import Curve
 
 # No fragment or pair emits this many times the mean of a whole fission.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fymdn.physics import charge
 from fymdn.physics.compound import in_range
-from fymdn.physics.table import DETECTOR
+from fymdn.quantities import DETECTOR
 from fymdn.screening.curve import Curve
 from fymdn.screening.single import HIGHEST_YIELD, integral
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import SECOND_CHANCE_MEV
+from fymdn.quantities import QUANTITIES
+from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
 
 # Digitised curves, and curves without their far tails, total 2 to about this share.
@@ -141,3 +142,11 @@ def check_mirror(curve: Curve) -> None:
                 **{c: rows[c] + slip for c in ("mass", "mass_min", "mass_max")}
             )
         return
+
+
+def check_possible(curve: Curve) -> None:
+    quantity = QUANTITIES[curve.quantity]
+    if quantity.possible and curve.stage == quantity.stage:
+        low, high = quantity.possible
+        bad = np.flatnonzero((curve.yields < low) | (curve.yields > high))
+        curve.drop("impossible", f"a {quantity.label} outside {low}–{high} {quantity.unit}", bad)

@@ -5,7 +5,7 @@ import numpy as np
 from fymdn.physics.chances import symmetric_mass
 from fymdn.physics.charge import rough_nubar
 from fymdn.physics.compound import in_range
-from fymdn.physics.reactions import SECOND_CHANCE_MEV
+from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
 
 # The pre-neutron ⟨A_H⟩ at low energy against A_c, from the catalogue's U to Cf. Experiments

@@ -12,9 +12,10 @@ import pandas as pd
 from fymdn.checks import Array
 from fymdn.physics.chances import symmetric_mass
 from fymdn.physics.compound import excitation_mev
-from fymdn.physics.reactions import SECOND_CHANCE_MEV, Reaction
-from fymdn.physics.table import CURVE, DETECTOR, PRE_NEUTRON, YIELD
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
+from fymdn.quantities import DETECTOR, PRE_NEUTRON, YIELD
+from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
+from fymdn.table import CURVE
 
 DRAWS = 1000
 

@@ -17,9 +17,10 @@ from fymdn.evaluation.observations import SMALLEST_SPREAD_MEV
 from fymdn.evaluation.result import Evaluation
 from fymdn.evaluation.terms import DETECTORS, PRODUCTS
 from fymdn.evaluation.truth import Truth
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, DETECTOR, MULTIPLICITIES, POST_NEUTRON, PRE_NEUTRON, YIELD
+from fymdn.quantities import DETECTOR, MULTIPLICITIES, POST_NEUTRON, PRE_NEUTRON, YIELD
+from fymdn.reactions import Reaction
 from fymdn.screening import Screened
+from fymdn.table import CURVE
 from fymdn.validation import baselines, folds, libraries, scores, studies
 from fymdn.validation.baselines import Asked, Forecast, Method
 

@@ -5,9 +5,10 @@ import pandas as pd
 
 from fymdn.evaluation.terms import DETECTORS, PRODUCTS
 from fymdn.physics.compound import in_range
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, DETECTOR, PRE_NEUTRON, YIELD
+from fymdn.quantities import DETECTOR, PRE_NEUTRON, YIELD
+from fymdn.reactions import Reaction
 from fymdn.screening import Screened
+from fymdn.table import CURVE
 
 SCORED_YIELD, LEAST_YIELD = 1e-3, 1e-6
 WELL_MEASURED = 3  # experiments

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fymdn.physics.table import CURVE, ELEMENT_YIELD, KINETIC, TKE
+from fymdn.quantities import ELEMENT_YIELD, KINETIC, TKE
+from fymdn.table import CURVE
 from fymdn.validation import folds
 
 FOLDS = 10

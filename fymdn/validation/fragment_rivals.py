@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation.model import FWHM_PER_SIGMA
 from fymdn.export.tkemodel import Line, read_tkemodel
-from fymdn.physics import table
-from fymdn.physics.reactions import SECOND_CHANCE_MEV, Reaction
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
+from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
 from fymdn.validation.cross_validation import Published
 from fymdn.validation.libraries import GEF_FWHM_U
 
@@ -80,7 +80,7 @@ def _elements(tables: dict[str, pd.DataFrame], fast: bool, rows: pd.DataFrame) -
     energy = first["energy_mev"]
     if fast and first["energy_spread_mev"] > _BROAD_MEV and energy < _HOTTEST_FAST_MEV:
         energy = _FAST_MEV
-    if first["quantity"] != table.ELEMENT_YIELD:
+    if first["quantity"] != quantities.ELEMENT_YIELD:
         return None
     curve = _at(tables, first["reaction"], energy)
     return None if curve is None else curve[rows["charge"].to_numpy(int)]
@@ -91,9 +91,13 @@ def _gef(
 ) -> Array | None:
     first = rows.iloc[0]
     counts, energies = (_at(own, first["reaction"], first["energy_mev"]) for own in (yields, sums))
-    if counts is None or energies is None or first["quantity"] not in (table.TKE, table.MEAN_TKE):
+    if (
+        counts is None
+        or energies is None
+        or first["quantity"] not in (quantities.TKE, quantities.MEAN_TKE)
+    ):
         return None
-    if first["quantity"] == table.MEAN_TKE:
+    if first["quantity"] == quantities.MEAN_TKE:
         return np.full(len(rows), energies.sum() / counts.sum())
     both = np.array([counts, energies])
     counts, energies = gaussian_filter1d(both, fwhm / FWHM_PER_SIGMA) if fwhm else both
@@ -108,9 +112,9 @@ def _cgmf(
     reaction, energy = Reaction.parse(first["reaction"]), first["energy_mev"]
     if reaction not in lines or reaction not in gaussians or energy > SECOND_CHANCE_MEV:
         return None
-    if first["quantity"] == table.MEAN_TKE:
+    if first["quantity"] == quantities.MEAN_TKE:
         return np.full(len(rows), lines[reaction].mean(energy))
     masses = reaction.window(60)
     yields = three_gaussians(gaussians[reaction], reaction.compound_mass, masses, energy)
     curve = lines[reaction].curves(masses, yields, energy)[0]
-    return np.interp(rows["mass"], masses, curve) if first["quantity"] == table.TKE else None
+    return np.interp(rows["mass"], masses, curve) if first["quantity"] == quantities.TKE else None

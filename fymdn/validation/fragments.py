@@ -6,21 +6,21 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from fymdn import catalogue
+from fymdn import catalogue, quantities
 from fymdn.checks import Array
 from fymdn.evaluation import shipped_evaluation
 from fymdn.evaluation.fit import Gaussian
 from fymdn.evaluation.scission import fitting, judging
 from fymdn.evaluation.scission.observations import Observed
-from fymdn.physics import table
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 from fymdn.validation import folds, fragment_folds, fragment_rivals, scores, studies
 from fymdn.validation.cross_validation import Published
 from fymdn.validation.fragment_rivals import Rival
 
 SCORED_MASS_YIELD = 1e-2  # TKE(A) and its width are scored on the peaks
 SCORED_CHARGE_YIELD = 1e-3
-_SET = [*table.CURVE, "quantity"]
+_SET = [*CURVE, "quantity"]
 
 
 def tasks(published: Published) -> dict[str, studies.Task]:
@@ -86,7 +86,7 @@ def _cases() -> fitting.Cases:
 def _scored(item: Observed, expected: Array) -> np.ndarray:
     """Chosen by the model's yields, since choosing by the measured ones would bias coverage."""
     setup = item.setup
-    if setup.quantity in (table.TKE, table.TKE_WIDTH):
+    if setup.quantity in (quantities.TKE, quantities.TKE_WIDTH):
         yields = np.interp(setup.masses, setup.truth.truth.masses, setup.truth.yields.sum(0))
         return yields > SCORED_MASS_YIELD
     return expected > SCORED_CHARGE_YIELD

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from fymdn.evaluation.model import FWHM_PER_SIGMA
 from fymdn.physics.neutrons import after_delayed
-from fymdn.physics.table import PRE_NEUTRON, RADIOCHEMISTRY
+from fymdn.quantities import PRE_NEUTRON, RADIOCHEMISTRY
 from fymdn.validation.baselines import Asked, Forecast, Method
 
 GEF_FWHM_U = 5.5  # the resolution at which GEF does best against detectors

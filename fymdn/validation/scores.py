@@ -5,8 +5,9 @@ import pandas as pd
 
 from fymdn.checks import Array
 from fymdn.physics.chances import symmetric_mass
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, DETECTOR
+from fymdn.quantities import DETECTOR
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 from fymdn.validation.baselines import Forecast
 from fymdn.validation.folds import LEAST_YIELD, SCORED_YIELD
 

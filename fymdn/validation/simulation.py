@@ -11,10 +11,10 @@ from scipy.stats import binom
 
 from fymdn.checks import Array
 from fymdn.evaluation import evaluate, predict
-from fymdn.physics.reactions import Reaction
 from fymdn.physics.three_gaussian import model_yields
-from fymdn.physics.yields import Yields
+from fymdn.reactions import Reaction
 from fymdn.validation import studies
+from fymdn.yields import Yields
 
 
 class Scenario(NamedTuple):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
-from fymdn.physics import table as kinds
-from fymdn.physics.yields import Value, Yields
+from fymdn.yields import Value, Yields
 
 from . import digits, markup
 from .markup import Html
@@ -51,7 +51,10 @@ def shape_table(case: Case, stage: str) -> Html:
             errors = [old["error"], new["error"]]
         cells = [quoted(summary, name) for summary in summaries]
         rows.append([_HEADINGS[name], *cells, change, digits.trend(*errors)])
-    if case.measured["quantity"].isin(kinds.MULTIPLICITIES).any() and stage == kinds.PRE_NEUTRON:
+    if (
+        case.measured["quantity"].isin(quantities.MULTIPLICITIES).any()
+        and stage == quantities.PRE_NEUTRON
+    ):
         nubars = [y.nubar for y in results]
         first, last = nubars[0], nubars[-1]
         rows.append(
@@ -77,7 +80,7 @@ def singles_table(case: Case) -> Html:
     rows = []
     for row in case.rows[case.rows["quantity"].isin(SINGLES)].to_dict("records"):
         results = [y for y in (case.before(row["stage"]), case.after(row["stage"])) if y]
-        if row["quantity"] == kinds.NUBAR:
+        if row["quantity"] == quantities.NUBAR:
             name, value, expected = "prompt neutrons", row["yield"], [y.nubar for y in results]
         else:
             name, value = f"{row['quantity'].replace('_', ' ')} (u)", row["mass"]
@@ -98,9 +101,9 @@ def singles_table(case: Case) -> Html:
 
 
 def _moment(y: Yields, quantity: str) -> Array:
-    sign = -1 if quantity in (kinds.MEAN_LIGHT, kinds.PEAK_LIGHT) else 1
-    power = _PEAK_POWER if quantity in (kinds.PEAK_HEAVY, kinds.PEAK_LIGHT) else 1
+    sign = -1 if quantity in (quantities.MEAN_LIGHT, quantities.PEAK_LIGHT) else 1
+    power = _PEAK_POWER if quantity in (quantities.PEAK_HEAVY, quantities.PEAK_LIGHT) else 1
     centre = np.average(y.masses, weights=y.mean)
     weights = y.sample(_DRAWS) ** power * (sign * (y.masses - centre) + 0.5).clip(0, 1)
     mean, square = (weights @ y.masses**k / weights.sum(1) for k in (1, 2))
-    return np.sqrt(square - mean**2) if quantity == kinds.WIDTH else mean
+    return np.sqrt(square - mean**2) if quantity == quantities.WIDTH else mean

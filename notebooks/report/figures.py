@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fymdn import plots, references
-from fymdn.physics import table as kinds
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.yields import Yields
+from fymdn import plots, quantities, references
+from fymdn.reactions import Reaction
+from fymdn.yields import Yields
 
 from .panels import Band, Panel, Points, draw_points, plain_log_axis, ratio_axis
 from .run import Case, Run, predicted
@@ -24,10 +23,13 @@ _MOST_NAMED, _MOST_COLOURED = 14, 12  # earlier experiments, and given sets
 _MARKERS, _EARLIER_MARKERS = "osDPXph*", "x+12s34oDph*<>"
 _BEFORE, _AFTER = "before, with 95%", "evaluated, with 95%"
 _VIEWS = {
-    (kinds.PRE_NEUTRON, kinds.DETECTOR): "fragments, as a detector sees them",
-    (kinds.POST_NEUTRON, kinds.DETECTOR): "products, as a detector sees them",
-    (kinds.POST_NEUTRON, kinds.RADIOCHEMISTRY): "chain yields, as radiochemistry sees them",
-    (kinds.POST_NEUTRON, kinds.SEPARATOR): "products, as a separator sees them",
+    (quantities.PRE_NEUTRON, quantities.DETECTOR): "fragments, as a detector sees them",
+    (quantities.POST_NEUTRON, quantities.DETECTOR): "products, as a detector sees them",
+    (
+        quantities.POST_NEUTRON,
+        quantities.RADIOCHEMISTRY,
+    ): "chain yields, as radiochemistry sees them",
+    (quantities.POST_NEUTRON, quantities.SEPARATOR): "products, as a separator sees them",
 }
 
 
@@ -39,9 +41,9 @@ class Plot(NamedTuple):
 
 def of_case(case: Case) -> Iterator[Plot]:
     for quantity, stage, instrument in case.measured.itertuples(index=False):
-        if quantity == kinds.YIELD and (stage, instrument) in _VIEWS:
+        if quantity == quantities.YIELD and (stage, instrument) in _VIEWS:
             yield _measured(case, stage, instrument)
-    for quantity in (kinds.NEUTRONS, kinds.PAIR_NEUTRONS):
+    for quantity in (quantities.NEUTRONS, quantities.PAIR_NEUTRONS):
         if quantity in set(case.measured["quantity"]):
             yield _neutrons(case, quantity)
     yield _emitted(case)
@@ -49,7 +51,7 @@ def of_case(case: Case) -> Iterator[Plot]:
 
 def of_reaction(run: Run, reaction: str) -> Iterator[Plot]:
     """ν̄ against energy, if it was given at several."""
-    rows = run.rows[(run.rows["reaction"] == reaction) & (run.rows["quantity"] == kinds.NUBAR)]
+    rows = run.rows[(run.rows["reaction"] == reaction) & (run.rows["quantity"] == quantities.NUBAR)]
     if rows["energy_mev"].round(3).nunique() < 2:
         return
     energies = np.linspace(rows["energy_mev"].min(), rows["energy_mev"].max(), 9)
@@ -61,7 +63,7 @@ def of_reaction(run: Run, reaction: str) -> Iterator[Plot]:
             bands.append(Band(energies, mean, mean - 1.96 * error, mean + 1.96 * error))
     sets = run.earlier_sets(reaction)
     inside = sets["energy_mev"].between(energies[0] - 0.2, energies[-1] + 0.2)
-    old = run.earlier_points(sets[inside & (sets["quantity"] == kinds.NUBAR)])
+    old = run.earlier_points(sets[inside & (sets["quantity"] == quantities.NUBAR)])
     groups = _groups(*(own.assign(mass=own["energy_mev"]) for own in (rows, old)))
 
     def panel(ax: Axes) -> None:
@@ -109,14 +111,14 @@ def _emitted(case: Case) -> Plot:
 
 
 def _measured(case: Case, stage: str, instrument: str) -> Plot:
-    kind = {"quantity": kinds.YIELD, "stage": stage, "instrument": instrument}
+    kind = {"quantity": quantities.YIELD, "stage": stage, "instrument": instrument}
     rows, old = _of_kind(case.rows, kind), case.earlier(**kind)
     resolution, stated = None, rows["resolution"].unique()
-    if instrument == kinds.SEPARATOR:
+    if instrument == quantities.SEPARATOR:
         resolution = 0.0
-    elif instrument == kinds.DETECTOR and len(stated) == 1 and stated[0] > 0:
+    elif instrument == quantities.DETECTOR and len(stated) == 1 and stated[0] > 0:
         resolution = float(stated[0])
-    elif instrument == kinds.DETECTOR and stage == kinds.POST_NEUTRON:
+    elif instrument == quantities.DETECTOR and stage == quantities.POST_NEUTRON:
         resolution = case.run.model.model.detector.fwhm_u
     results = [y.as_measured(resolution) for y in (case.after(stage), case.before(stage)) if y]
 
@@ -170,7 +172,7 @@ def _measured(case: Case, stage: str, instrument: str) -> Plot:
 
 def _neutrons(case: Case, quantity: str) -> Plot:
     rows, old = _of_kind(case.rows, {"quantity": quantity}), case.earlier(quantity=quantity)
-    after, pair = case.after(), quantity == kinds.PAIR_NEUTRONS
+    after, pair = case.after(), quantity == quantities.PAIR_NEUTRONS
     masses, shown = after.masses, after.mean > _FAINTEST
     partners = masses.searchsorted(Reaction.parse(case.reaction).compound_mass - masses[shown])
     bands = []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fymdn import export
 from fymdn.export.tables import file_stem
-from fymdn.physics.table import of_fragments
+from fymdn.table import of_fragments
 
 from . import digits
 from .markup import Html, bullets, joined, tag

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fymdn import references
+from fymdn import quantities, references
 from fymdn.evaluation import Evaluation, holdings, notes
 from fymdn.metrics import shape_summary
-from fymdn.physics import table as kinds
-from fymdn.physics.reactions import THERMAL_MEV, Reaction
-from fymdn.physics.yields import Yields
+from fymdn.reactions import THERMAL_MEV, Reaction
+from fymdn.table import CURVE
+from fymdn.yields import Yields
 
 from . import digits, earlier
 
 # The quantities that the report can compare with the evaluation. It passes over any other.
-CURVES = (kinds.YIELD, kinds.NEUTRONS, kinds.PAIR_NEUTRONS)
-SINGLES = (*kinds.MOMENTS, kinds.NUBAR)
+CURVES = (quantities.YIELD, quantities.NEUTRONS, quantities.PAIR_NEUTRONS)
+SINGLES = (*quantities.MOMENTS, quantities.NUBAR)
 NOT_COUNTED, REPLACES, TAKEN_OUT = "not counted again", "replaces it", "taken out of the prior"
 _SLOW_MEV = 1e-6  # slower neutrons count as thermal
 
@@ -57,22 +57,22 @@ class Case:
 
     @property
     def stages(self) -> list[str]:
-        products = (self.measured["quantity"] == kinds.YIELD) & (
-            self.measured["stage"] == kinds.POST_NEUTRON
+        products = (self.measured["quantity"] == quantities.YIELD) & (
+            self.measured["stage"] == quantities.POST_NEUTRON
         )
-        return list(kinds.STAGES[: 1 + products.any()])
+        return list(quantities.STAGES[: 1 + products.any()])
 
     @property
     def reach_mev(self) -> float:
         """Earlier experiments this near in energy are comparable by eye."""
         return round(0.4 + 0.06 * self.energy_mev, 1)
 
-    def after(self, stage: str = kinds.PRE_NEUTRON) -> Yields:
+    def after(self, stage: str = quantities.PRE_NEUTRON) -> Yields:
         if (key := ("after", stage)) not in self._kept:
             self._kept[key] = self.run.model.predict(self.reaction, self.energy_mev, stage=stage)
         return self._kept[key]
 
-    def before(self, stage: str = kinds.PRE_NEUTRON) -> Yields | None:
+    def before(self, stage: str = quantities.PRE_NEUTRON) -> Yields | None:
         """None if the prior says nothing here, or if the run left this reaction as it was."""
         if (key := ("before", stage)) not in self._kept:
             self._kept[key] = (
@@ -128,7 +128,7 @@ class Run:
     def rows(self) -> pd.DataFrame:
         """The given rows after screening. The fit also took in those that the prior was given."""
         data = self.model.data.reindex(columns=list(dict.fromkeys([*self.model.data, "pull"])))
-        old = earlier.among(data, self.prior.added) & ~earlier.among(data, self.table, kinds.CURVE)
+        old = earlier.among(data, self.prior.added) & ~earlier.among(data, self.table, CURVE)
         return data[~old].drop_duplicates([*holdings.SET, "mass", "yield"])
 
     @cached_property
@@ -136,7 +136,7 @@ class Run:
         """Those of the rows that were new to the prior."""
         findings = self.model.findings
         known = findings[findings["action"] == NOT_COUNTED]
-        return self.rows[~earlier.among(self.rows, known, kinds.CURVE)]
+        return self.rows[~earlier.among(self.rows, known, CURVE)]
 
     @cached_property
     def removed(self) -> pd.DataFrame:
@@ -159,7 +159,7 @@ class Run:
         found = []
         for reaction, rows in touched.groupby("reaction", sort=False):
             # One number at each of fifty energies is no reason for fifty curves.
-            shaping = rows[rows["quantity"].isin([*CURVES, *kinds.MOMENTS])]
+            shaping = rows[rows["quantity"].isin([*CURVES, *quantities.MOMENTS])]
             energies = (shaping if len(shaping) else rows)["energy_mev"].astype(float)
             if not Reaction.parse(reaction).spontaneous:
                 energies = energies.mask(energies < _SLOW_MEV, THERMAL_MEV)
@@ -238,7 +238,7 @@ class Run:
 
 
 def predicted(
-    model: Evaluation, reaction: str, energy_mev: float, stage: str = kinds.PRE_NEUTRON
+    model: Evaluation, reaction: str, energy_mev: float, stage: str = quantities.PRE_NEUTRON
 ) -> Yields | None:
     """None where the evaluation does not reach."""
     try:

@@ -10,7 +10,7 @@ import pandas as pd
 import fymdn
 from fymdn import notebook, references
 from fymdn.evaluation.scission.figures import measured
-from fymdn.physics.reactions import Reaction, describe
+from fymdn.reactions import Reaction, describe
 
 from . import changes, digits, figures
 from .markup import Html, bullets, folded, joined, picture, tag

@@ -12,10 +12,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.drawing import COLOURS, MARKERS, MASS_LABEL, plain
-from fymdn.physics import table
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
+from fymdn.table import of_fragments
 
 if TYPE_CHECKING:
     from fymdn.evaluation.result import Evaluation
@@ -23,13 +24,13 @@ if TYPE_CHECKING:
 
 CHARGE_LABEL, ENERGY_LABEL = "Charge Z", "Neutron energy (MeV)"
 LABELS = {
-    table.TKE: "⟨TKE⟩(A) (MeV)",
-    table.TKE_WIDTH: "Width of the TKE, σ (MeV)",
-    table.MEAN_TKE: "⟨TKE⟩ (MeV)",
-    table.ELEMENT_YIELD: "Y(Z) (per fission)",
-    table.MEAN_CHARGE: "⟨Z⟩ − A·Z_c/A_c (charges)",
-    table.INDEPENDENT_YIELD: "Y(A, Z) (per fission)",
-    table.FRACTIONAL_YIELD: "Y(A, Z) / Y(A)",
+    quantities.TKE: "⟨TKE⟩(A) (MeV)",
+    quantities.TKE_WIDTH: "Width of the TKE, σ (MeV)",
+    quantities.MEAN_TKE: "⟨TKE⟩ (MeV)",
+    quantities.ELEMENT_YIELD: "Y(Z) (per fission)",
+    quantities.MEAN_CHARGE: "⟨Z⟩ − A·Z_c/A_c (charges)",
+    quantities.INDEPENDENT_YIELD: "Y(A, Z) (per fission)",
+    quantities.FRACTIONAL_YIELD: "Y(A, Z) / Y(A)",
 }
 _SIGMAS_95 = 1.96
 _LEAST_SHOWN = 1e-4  # masses and charges with less yield are off the axes, unless measured
@@ -44,11 +45,11 @@ def measured(evaluation: "Evaluation") -> Figure | None:
     There is a panel for each reaction, quantity and energy, up to twelve. Where there would be
     more, every reaction and quantity has one before any has a second.
     """
-    rows = table.of_fragments(evaluation.data)
+    rows = of_fragments(evaluation.data)
     if rows.empty:
         return None
     # Energies within a keV are one case, and the mean TKEs of all energies share a panel.
-    energy = rows["energy_mev"].round(3).where(rows["quantity"] != table.MEAN_TKE, 0)
+    energy = rows["energy_mev"].round(3).where(rows["quantity"] != quantities.MEAN_TKE, 0)
     panels = [
         (turn, own)
         for _, alike in rows.groupby(["reaction", "quantity"], sort=False)
@@ -73,7 +74,7 @@ def compare(evaluation: "Evaluation", rows: pd.DataFrame, ax: Axes, by: str = "d
     """
     name, quantity, stage = rows.iloc[0][["reaction", "quantity", "stage"]]
     reaction, values = Reaction.parse(name), rows["yield"]
-    if quantity == table.MEAN_TKE:
+    if quantity == quantities.MEAN_TKE:
         places, title = rows["energy_mev"], name
         energies = np.unique(np.linspace(places.min(), places.max(), _ENERGIES_DRAWN))
         means, errors = np.transpose([evaluation.fragments(name, e).average_tke for e in energies])
@@ -82,12 +83,12 @@ def compare(evaluation: "Evaluation", rows: pd.DataFrame, ax: Axes, by: str = "d
     else:
         f = evaluation.fragments(name, rows["energy_mev"].median())
         places, title = rows["mass"], f.yields.label
-        if quantity == table.ELEMENT_YIELD:
+        if quantity == quantities.ELEMENT_YIELD:
             places = rows["charge"]
             _elements(f, ax)
-        elif quantity in table.KINETIC:
+        elif quantity in quantities.KINETIC:
             _energies(f, quantity, ax, places)
-        elif quantity == table.MEAN_CHARGE:
+        elif quantity == quantities.MEAN_CHARGE:
             values = values - places * reaction.charge / reaction.compound_mass
             _mean_charges(f, stage, ax, places)
         else:
@@ -105,7 +106,7 @@ def overview(f: "Fragments") -> Figure:
     # A bare Figure leaves pyplot's state, and so the notebook's own output, alone.
     figure = Figure(figsize=(10.5, 3.2), layout="constrained")
     axes = figure.subplots(1, 3)
-    for ax, quantity in zip(axes, (table.TKE, table.TKE_WIDTH), strict=False):
+    for ax, quantity in zip(axes, (quantities.TKE, quantities.TKE_WIDTH), strict=False):
         _energies(f, quantity, ax, pd.Series(dtype=float))
     _elements(f, axes[2])
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
@@ -134,7 +135,7 @@ def _curve(ax: Axes, places: Any, values: Array, errors: Array) -> None:
 
 
 def _energies(f: "Fragments", quantity: str, ax: Axes, measured_at: pd.Series) -> None:
-    own = "tke_mean" if quantity == table.TKE else "tke_width"
+    own = "tke_mean" if quantity == quantities.TKE else "tke_width"
     span = measured_at if len(measured_at) else f.masses[f.mass_yields > _LEAST_SHOWN]
     shown = (f.masses >= span.min() - 1) & (f.masses <= span.max() + 1)
     true, seen = f.to_frame()[shown], f.as_measured()[shown]
@@ -148,7 +149,7 @@ def _elements(f: "Fragments", ax: Axes) -> None:
     shown = (f.charges >= ends[0]) & (f.charges <= ends[1])
     errors = np.sqrt(f.charge_covariance.diagonal())
     _curve(ax, f.charges[shown], f.charge_yields[shown], errors[shown])
-    ax.set(xlabel=CHARGE_LABEL, ylabel=LABELS[table.ELEMENT_YIELD])
+    ax.set(xlabel=CHARGE_LABEL, ylabel=LABELS[quantities.ELEMENT_YIELD])
 
 
 def _mean_charges(f: "Fragments", stage: str, ax: Axes, measured_at: pd.Series) -> None:
@@ -168,7 +169,7 @@ def _nuclides(f: "Fragments", rows: pd.DataFrame, ax: Axes) -> pd.Series:
     quantity, stage = rows.iloc[0][["quantity", "stage"]]
     nuclides = f.nuclides(stage)
     nuclides = nuclides[nuclides["mass"].between(rows["mass"].min() - 1, rows["mass"].max() + 1)]
-    if quantity == table.FRACTIONAL_YIELD:
+    if quantity == quantities.FRACTIONAL_YIELD:
         nuclides["yield"] /= nuclides.groupby("mass")["yield"].transform("sum")
     elements = nuclides[nuclides["charge"].isin(rows["charge"])].groupby("charge")
     for i, (charge, own) in enumerate(elements):

@@ -29,8 +29,9 @@ from fymdn.evaluation.scission.terms import (
 from fymdn.evaluation.terms import resized
 from fymdn.evaluation.truth import Truth
 from fymdn.physics.compound import in_range
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CHARGES, KINETIC, MEAN_TKE, of_fragments, of_masses
+from fymdn.quantities import CHARGES, KINETIC, MEAN_TKE
+from fymdn.reactions import Reaction
+from fymdn.table import of_fragments, of_masses
 
 QUANTITIES = {KINETIC_ENERGY: KINETIC, CHARGE: CHARGES}
 # The problems are nearly linear, so the passes go to the sizes and the tails.

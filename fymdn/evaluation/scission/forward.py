@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation.model import FWHM_PER_SIGMA
 from fymdn.evaluation.scission.charges import Charges
@@ -16,7 +17,6 @@ from fymdn.evaluation.scission.given import Given, reference
 from fymdn.evaluation.scission.model import PartModel
 from fymdn.evaluation.shapes import PEAK
 from fymdn.evaluation.terms import Effect, Layout
-from fymdn.physics import table
 
 _LEAST_VARIANCE_U2 = 0.2  # a narrower response could not be centred between whole masses
 _SOFT_VARIANCE_MEV2 = 4.0  # a detector's variance bends towards zero below about this
@@ -36,7 +36,7 @@ class Setup(ABC):
     quantity: str
     masses: Array
     charges: Array | None = None
-    stage: str = table.PRE_NEUTRON
+    stage: str = quantities.PRE_NEUTRON
     resolution: float = np.nan
     bin_widths: Array | float = 0.0
     blurs: ClassVar[bool] = False  # in the sense of a curve of yields, which keeps its total
@@ -70,7 +70,7 @@ class Setup(ABC):
     def _at(self) -> Array:
         """The matrix that interpolates to the rows' masses, or else averages over all fissions."""
         whole = self.truth.truth.masses
-        if self.quantity in table.MASSLESS:
+        if self.quantity in quantities.MASSLESS:
             return np.tile(self.truth.yields.sum(0) / 2, (len(self.masses), 1))
         return (1 - np.abs(self.masses.clip(whole[0], whole[-1])[:, None] - whole)).clip(0)
 
@@ -89,7 +89,7 @@ class EnergySetup(Setup):
         mean, square = sums[1:] @ kernel.T / count
 
         ones = np.ones(len(mean))
-        if self.quantity == table.TKE_WIDTH:
+        if self.quantity == quantities.TKE_WIDTH:
             own, detector = self._effects["TKE variance"], self._effects["TKE blur"]
             # A detector only ever widens, so the sharpest experiments bound the true width.
             laws = self.model.laws
@@ -112,14 +112,14 @@ class EnergySetup(Setup):
         return values, jacobian
 
     def shares(self, expected: Array) -> Array:
-        if self.quantity == table.MEAN_TKE:
+        if self.quantity == quantities.MEAN_TKE:
             return np.ones(len(expected))
         return self._at @ self.truth.reference.smooth / PEAK + _LEAST_SHARE
 
     def _response(self, x: Array) -> tuple[Array, dict[str, Array]]:
         """(rows, masses), and its derivatives in the detector's terms."""
         truth = self.truth.truth
-        if self.quantity == table.MEAN_TKE:
+        if self.quantity == quantities.MEAN_TKE:
             return np.ones_like(self._at), {}
         fwhm, share, stray_width = truth.model.detector
         fwhm = fwhm if np.isnan(self.resolution) else self.resolution
@@ -171,22 +171,28 @@ class ChargeSetup(Setup):
         return values, jacobian
 
     def shares(self, expected: Array) -> Array:
-        return np.ones(len(expected)) if self.quantity == table.MEAN_CHARGE else expected / self.top
+        return (
+            np.ones(len(expected))
+            if self.quantity == quantities.MEAN_CHARGE
+            else expected / self.top
+        )
 
     @cached_property
     def top(self) -> Array:
         """About the largest yield that each row's distribution of charges has."""
-        if self.quantity == table.ELEMENT_YIELD:
+        if self.quantity == quantities.ELEMENT_YIELD:
             return np.full(len(self.masses), _PEAK_ELEMENT)
         return _PEAK_FRACTION * self._sources @ self.truth.yields.sum(0) + _TINY
 
     @cached_property
     def _sources(self) -> Array:
         """(rows, masses): how much each mass's yield counts in each row."""
-        if self.quantity == table.ELEMENT_YIELD:
+        if self.quantity == quantities.ELEMENT_YIELD:
             return np.ones_like(self._at)
-        sources = self._at @ self.truth.emission if self.stage == table.POST_NEUTRON else self._at
-        if self.quantity == table.INDEPENDENT_YIELD:
+        sources = (
+            self._at @ self.truth.emission if self.stage == quantities.POST_NEUTRON else self._at
+        )
+        if self.quantity == quantities.INDEPENDENT_YIELD:
             return sources
         return sources / (sources @ self.truth.yields.sum(0) + _TINY)[:, None]
 
@@ -214,8 +220,8 @@ class ChargeSetup(Setup):
         on_charges = reference(self.truth.truth.chances[0], _ELEMENTS)
         places, columns = self.model.effect(self.method, "log Y by Z", on_charges)
         factors = [Effect(places, columns[self.charges.astype(int).clip(0, len(_ELEMENTS) - 1)])]
-        if self.quantity != table.FRACTIONAL_YIELD:
+        if self.quantity != quantities.FRACTIONAL_YIELD:
             factors.append(self._own("log scale", self._at))
-        if self.quantity == table.INDEPENDENT_YIELD:
+        if self.quantity == quantities.INDEPENDENT_YIELD:
             factors.append(self._own("log Y by mass", self._at))
         return factors

@@ -16,7 +16,7 @@ from fymdn.physics.chances import Chance
 from fymdn.physics.excitation import needed_mev
 from fymdn.physics.masses import q_value_mev
 from fymdn.physics.neutrons import COUNTS, THERMAL_EXCITATION_MEV
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 _TRIMMED = 0.15  # of the ensemble at each end, as for the masses
 _POLARISATION = 0.5  # near enough for Q, which is at its maximum there

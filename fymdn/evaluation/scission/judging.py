@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation import diagnostics
 from fymdn.evaluation.fit import Fit, Gaussian
@@ -14,20 +15,19 @@ from fymdn.evaluation.scission.observations import Observed
 from fymdn.evaluation.scission.terms import KINETIC_ENERGY, NOISES, POINT_TAILS
 from fymdn.evaluation.terms import CURVE
 from fymdn.evaluation.verdicts import DISCREPANT, DRAWS, NOTABLE
-from fymdn.physics import table
 
 # What `Evaluation.experiments` has beyond the columns of the masses.
 COLUMNS = ["measures", "tke_offset_mev", "tke_offset_error_mev"]
 _MOST_SETS = 6  # of one experiment are judged
 _POPULATED = 0.05  # of the peak. Rows further out would drown the others in their noise.
 _WORDS = {
-    table.TKE: ("TKE(A)", "MeV"),
-    table.TKE_WIDTH: ("TKE width", "MeV"),
-    table.MEAN_TKE: ("mean TKE", "MeV"),
-    table.MEAN_CHARGE: ("mean charge", "charges"),
-    table.ELEMENT_YIELD: ("Y(Z)", "in log Y"),
-    table.INDEPENDENT_YIELD: ("Y(A, Z)", "in log Y"),
-    table.FRACTIONAL_YIELD: ("p(Z | A)", "in log Y"),
+    quantities.TKE: ("TKE(A)", "MeV"),
+    quantities.TKE_WIDTH: ("TKE width", "MeV"),
+    quantities.MEAN_TKE: ("mean TKE", "MeV"),
+    quantities.MEAN_CHARGE: ("mean charge", "charges"),
+    quantities.ELEMENT_YIELD: ("Y(Z)", "in log Y"),
+    quantities.INDEPENDENT_YIELD: ("Y(A, Z)", "in log Y"),
+    quantities.FRACTIONAL_YIELD: ("p(Z | A)", "in log Y"),
 }
 
 

@@ -14,7 +14,7 @@ from fymdn.evaluation.scission.terms import KNOTS_MEV, METHODS, Laws
 from fymdn.evaluation.shapes import Reference
 from fymdn.evaluation.systematics import OwnModes
 from fymdn.evaluation.terms import PRIVATE, Effect, Layout, Term
-from fymdn.physics.reactions import Reaction
+from fymdn.reactions import Reaction
 
 
 @dataclass(frozen=True, eq=False)

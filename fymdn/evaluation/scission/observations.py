@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
 from fymdn.evaluation.observations import Linearised
 from fymdn.evaluation.scission.forward import ChargeSetup, EnergySetup, Setup
 from fymdn.evaluation.scission.given import Given
 from fymdn.evaluation.scission.model import PartModel
 from fymdn.evaluation.scission.terms import NOISES
-from fymdn.physics import table
 
 # Yields are fitted in their logarithm down to this share of their distribution's top, and linearly
 # below it, where a Gaussian says little and zeros occur.
@@ -39,17 +39,17 @@ class Observed:
             for column in ("mass", "mass_min", "mass_max", "yield", "uncertainty")
         )
         quantity = first["quantity"]
-        setup = (EnergySetup if quantity in table.KINETIC else ChargeSetup)(
+        setup = (EnergySetup if quantity in quantities.KINETIC else ChargeSetup)(
             model,
             given,
             quantity,
             masses,
-            rows["charge"].to_numpy(float) if quantity in table.BY_ELEMENT else None,
+            rows["charge"].to_numpy(float) if quantity in quantities.BY_ELEMENT else None,
             first["stage"],
             first["resolution"],
             np.nan_to_num(high - low),
         )
-        per_fission = quantity in (table.ELEMENT_YIELD, table.INDEPENDENT_YIELD)
+        per_fission = quantity in (quantities.ELEMENT_YIELD, quantities.INDEPENDENT_YIELD)
         if relative := per_fission and first["scale"] == "relative":
             guess = setup.linearise(np.zeros(setup.layout.size))[0]
             values, errors = np.array([values, errors]) * guess.sum() / values.clip(0).sum()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self, cast
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array, whole_number
 from fymdn.evaluation import notes
 from fymdn.evaluation.curves import Coefficients, EvaluatedCurves
@@ -18,9 +19,9 @@ from fymdn.evaluation.scission.given import Given
 from fymdn.evaluation.scission.model import PartModel
 from fymdn.evaluation.scission.splits import Splits
 from fymdn.evaluation.scission.terms import METHODS
-from fymdn.physics import table
 from fymdn.physics.excitation import needed_mev
-from fymdn.physics.yields import Value, Yields
+from fymdn.table import of_fragments
+from fymdn.yields import Value, Yields
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +59,7 @@ class Fragments:
         for part in parts.values():
             witness.check(part)
         beliefs = curves.coefficients, *(parts[m].coefficients(given.reaction) for m in METHODS)
-        sets = notes.sets_on(table.of_fragments(evaluation.sets), given.reaction)
+        sets = notes.sets_on(of_fragments(evaluation.sets), given.reaction)
         said = notes.of_fragments(sets, evaluation.experiments, curves.truth)
         return cls(y, sets.drop(columns="sketch").reset_index(drop=True), said, given, beliefs)
 
@@ -154,24 +155,27 @@ class Fragments:
         x = np.pad(x, (0, model.measured[model.method].size - len(x)))
         seen = {
             name: EnergySetup(model, self._given, quantity, self.masses * 1.0).linearise(x)[0]
-            for name, quantity in (("tke_mean_mev", table.TKE), ("tke_width_mev", table.TKE_WIDTH))
+            for name, quantity in (
+                ("tke_mean_mev", quantities.TKE),
+                ("tke_width_mev", quantities.TKE_WIDTH),
+            )
         }
         return pd.DataFrame({"mass": self.masses, **seen})
 
-    def nuclides(self, stage: str = table.PRE_NEUTRON) -> pd.DataFrame:
+    def nuclides(self, stage: str = quantities.PRE_NEUTRON) -> pd.DataFrame:
         """Y(A, Z) per fission: `mass`, `charge`, `yield` and `uncertainty`.
 
         Args:
             stage: "pre-neutron", or "post-neutron" for the independent yields of the products.
         """
-        if stage not in table.STAGES:
-            raise ValueError(f"stage is {stage!r}; it must be one of {table.STAGES}")
+        if stage not in quantities.STAGES:
+            raise ValueError(f"stage is {stage!r}; it must be one of {quantities.STAGES}")
         draws = self._beliefs[0].moment_draws
         own = self._drawn[0][None] if self._drawn else draws
         # The share of each mass that loses 0, 1, 2, … neutrons, as (n, draws, masses).
         emitted, own_emitted = (
             self._given.multiplicities(x)
-            if stage == table.POST_NEUTRON
+            if stage == quantities.POST_NEUTRON
             else np.ones((1, len(x), 1))
             for x in (draws, own)
         )

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import finite_array
-from fymdn.physics.table import CURVE, PRE_NEUTRON, YIELD
-from fymdn.readers import cells, exfor, is_exfor, layout, roles, tables
-from fymdn.readers.options import Options
-from fymdn.readers.records import Subentry, subentries
+from fymdn.quantities import PRE_NEUTRON, YIELD
+from fymdn.readers import exfor, is_exfor, tables
+from fymdn.readers.exfor.records import Subentry, subentries
+from fymdn.readers.tables import cells, layout, roles
+from fymdn.readers.tables.options import Options
+from fymdn.table import CURVE
 
 # One fragment has at most about 125 MeV, and the two together average more than 150.
 _LEAST_TOTAL_MEV = 135

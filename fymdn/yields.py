@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, finite_array, whole_number
-from fymdn.physics.reactions import Reaction, describe
-from fymdn.physics.table import PRE_NEUTRON
+from fymdn.quantities import PRE_NEUTRON
+from fymdn.reactions import Reaction, describe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

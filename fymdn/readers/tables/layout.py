@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fymdn.physics.table import MULTIPLICITIES, STAGES
-from fymdn.readers import header, headings, notation
-from fymdn.readers.block import Block
-from fymdn.readers.cells import WORD, Grid, Row
-from fymdn.readers.headings import PROVISIONAL
-from fymdn.readers.notation import is_missing, is_number
-from fymdn.readers.remarks import Remarks
+from fymdn.quantities import MULTIPLICITIES, STAGES
+from fymdn.readers.tables import header, headings, notation
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.cells import WORD, Grid, Row
+from fymdn.readers.tables.headings import PROVISIONAL
+from fymdn.readers.tables.notation import is_missing, is_number
+from fymdn.readers.tables.remarks import Remarks
 
 Columns = Sequence[str] | Mapping[str, str] | None
 _KEYS = ("energy", "charge", "tke", "dataset", "experiment", "reaction", "quantity", "stage")

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fymdn.physics.reactions import MEV
-from fymdn.physics.table import (
+from fymdn.quantities import (
     MULTIPLICITIES,
     NEUTRONS,
     NUBAR,
@@ -15,11 +14,12 @@ from fymdn.physics.table import (
     STAGES,
     YIELD,
 )
-from fymdn.readers import notation
-from fymdn.readers.block import Block
-from fymdn.readers.header import USUAL
-from fymdn.readers.headings import MEASURED, PROVISIONAL
-from fymdn.readers.options import Options
+from fymdn.reactions import MEV
+from fymdn.readers.tables import notation
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.header import USUAL
+from fymdn.readers.tables.headings import MEASURED, PROVISIONAL
+from fymdn.readers.tables.options import Options
 
 _BARRED = {
     "excitation": "is an excitation energy; give the neutron's energy instead",

@@ -17,9 +17,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from fymdn import schema
+from fymdn.storage import schema
+from fymdn.storage.format_1 import from_version_1
+from fymdn.storage.format_2 import from_version_2
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KINDS = {
     "mass-energy": ("fymdn.mass_energy", "MassEnergyModel"),
     "evaluation": ("fymdn.evaluation.result", "Evaluation"),
@@ -86,10 +88,8 @@ def load(path: str | PathLike[str], *, kinds: Collection[str] = ()) -> Any:
         wanted = " or ".join(map(repr, kinds or _KINDS))
         raise ValueError(f"{path} holds a model of kind {kind!r}; it must be {wanted}")
     try:
-        if version == 1:
-            from fymdn.migration import from_version_1
-
-            state = from_version_1(kind, state)
+        for migrate in (from_version_1, from_version_2)[version - 1 :]:
+            state = migrate(kind, state)
         _check(kind, state)
         return _model_class(kind).from_state(state)
     except (LookupError, TypeError, ValueError) as error:

@@ -9,23 +9,24 @@ import pandas as pd
 
 from fymdn.checks import Array
 from fymdn.physics.charge import neutron_quantity
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import (
-    COLUMNS,
+from fymdn.quantities import (
     DETECTOR,
     MASSLESS,
     MEAN_HEAVY,
     MEAN_LIGHT,
     MOMENTS,
-    NUBAR,
+    NEUTRONS,
+    OF_MASSES,
     POST_NEUTRON,
     PRE_NEUTRON,
+    QUANTITIES,
     RADIOCHEMISTRY,
     SEPARATOR,
     YIELD,
 )
-from fymdn.readers import exfor_fragments
-from fymdn.readers.exfor_fields import (
+from fymdn.reactions import Reaction
+from fymdn.readers.exfor import energies_and_charges
+from fymdn.readers.exfor.fields import (
     PER_FISSION,
     Unusable,
     citation,
@@ -36,20 +37,12 @@ from fymdn.readers.exfor_fields import (
     uncertainty,
     values_of,
 )
-from fymdn.readers.exfor_spectra import incident
-from fymdn.readers.records import Field, Subentry, subentries
+from fymdn.readers.exfor.records import Field, Subentry, subentries
+from fymdn.readers.exfor.spectra import incident
+from fymdn.table import COLUMNS
 
 __all__ = ["Unusable", "classify", "energies", "gates", "merged_fields", "read"]
 
-# The product, branch and parameter of each kind of data that is read.
-_KINDS = {
-    "fragments": r"MASS,PRE,FY",
-    "mean mass": r",PRE,AP",
-    "products": r"MASS,(SEC|CHN|CUM),FY",
-    "nuclides": r"(ELEM/MASS|(?P<charge>\d+)-[A-Z]+-(?P<mass>\d+)(-(?P<state>G|M\d?))?),CUM,FY",
-    "neutrons": r"MASS,((PRE/)?PR(/FRG)?)?,NU",
-    "nubar": r",PR,NU",
-}
 _NOT_YIELDS = ("NU", "KE", "AKE", "ZP")  # the other parameters that are read
 _STATES = {"G": 0, "M": 1, "M1": 1, "M2": 2}
 _BRANCHES = {
@@ -149,15 +142,13 @@ def _meaning(branch: str) -> str:
 
 
 def _kind(code: _Code) -> tuple[str, re.Match[str]]:
-    if found := exfor_fragments.match(code.product, code.branch, code.parameter):
-        if code.particle not in ("", "FF", "LF+HF"):
-            raise Unusable(f"given for the particle {code.particle}")
-        return found
-    for kind, pattern in _KINDS.items():
-        if match := re.fullmatch(pattern, f"{code.product},{code.branch},{code.parameter}"):
-            if code.particle not in ("", "FF", "LF", "HF"):
+    """The quantity that a code stands for, and what it says of the product."""
+    for name, quantity in QUANTITIES.items():
+        if match := re.fullmatch(quantity.exfor, f"{code.product},{code.branch},{code.parameter}"):
+            sides = ("LF", "HF") if quantity.measures == OF_MASSES else ("LF+HF",)
+            if code.particle not in ("", "FF", *sides):
                 raise Unusable(f"given for the particle {code.particle}")
-            return kind, match
+            return name, match
     if code.parameter == "FY/DE":
         raise Unusable("yields resolved in kinetic energy")
     if code.parameter == "NU":
@@ -175,10 +166,12 @@ def _dataset(subentry: Subentry, pointer: str, code: _Code) -> dict[str, Any]:
     if delayed and reaction.spontaneous and str(reaction) != "Cf-252(sf)":
         raise Unusable("β-delayed fission, by its title, though coded as spontaneous")
     fields = merged_fields(subentry, pointer)
-    if kind not in _KINDS:
-        return exfor_fragments.columns(subentry, fields, (kind, product), reaction, code.modifiers)
+    if QUANTITIES[kind].measures != OF_MASSES:
+        return energies_and_charges.columns(
+            subentry, fields, (kind, product), reaction, code.modifiers
+        )
     variables = [] if not code.product else ["MASS", "MASS-MIN", "MASS-MAX"]
-    if kind in ("products", "nuclides"):
+    if after_neutrons := kind == YIELD and code.branch != "PRE":
         variables += ["ELEMENT", "ISOMER"]
     if gated := gates(fields, variables):
         raise Unusable(f"gated on {', '.join(gated)}")
@@ -188,8 +181,8 @@ def _dataset(subentry: Subentry, pointer: str, code: _Code) -> dict[str, Any]:
     factor = PER_FISSION.get(data.unit, 1.0)
     # Without a unit, yields may be fractions, per cent or counts.
     unitless = data.unit == "ARB-UNITS" or (data.unit == "NO-DIM" and code.parameter == "FY")
-    relative = kind != "mean mass" and (unitless or "REL" in code.modifiers)
-    if kind == "mean mass":
+    relative = kind != MEAN_HEAVY and (unitless or "REL" in code.modifiers)
+    if kind == MEAN_HEAVY:
         # An entry's own errors in per cent are those of its yields, energies or targets.
         fields = {h: f for h, f in fields.items() if not (f.entry_wide and f.unit == "PER-CENT")}
 
@@ -206,7 +199,7 @@ def _dataset(subentry: Subentry, pointer: str, code: _Code) -> dict[str, Any]:
         "mass_max": high,
         "yield": values,
         "uncertainty": uncertainty(fields, factor),
-        "quantity": YIELD,
+        "quantity": kind,
         "scale": "relative" if relative else "absolute",
         "stage": PRE_NEUTRON,
         "instrument": DETECTOR,
@@ -214,18 +207,16 @@ def _dataset(subentry: Subentry, pointer: str, code: _Code) -> dict[str, Any]:
         "resolution": np.where((width >= 0.5) & (width <= 15), width, np.nan),
         "modifiers": " ".join(code.modifiers),
     }
-    if kind == "mean mass":
+    if kind == MEAN_HEAVY:
         if not code.particle and np.nanmin(np.abs(values - reaction.compound_mass / 2)) < 3:
             raise Unusable("a mean mass of both fragments together")
         quantity = np.where(values > reaction.compound_mass / 2, MEAN_HEAVY, MEAN_LIGHT)
         rows |= {"mass": values, "yield": np.nan, "quantity": quantity}
-    elif kind == "nubar":
-        rows["quantity"] = NUBAR
-    elif kind == "neutrons":
+    elif kind == NEUTRONS:
         rows["quantity"] = neutron_quantity(reaction, float(np.nanmean(energy)), mass, values)
-    elif kind != "fragments":
+    elif after_neutrons:
         rows |= {"stage": POST_NEUTRON, "monitor_mass": _monitor(subentry, pointer, fields)}
-        if kind == "nuclides":
+        if code.product != "MASS":
             rows |= _nuclides(product, fields) | {"instrument": RADIOCHEMISTRY}
         else:
             rows["instrument"] = _instrument(subentry, pointer, code.branch)

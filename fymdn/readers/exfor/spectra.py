@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import Reaction
-from fymdn.readers.exfor_fields import energies, first_known, values_of
-from fymdn.readers.records import Field
+from fymdn.reactions import Reaction
+from fymdn.readers.exfor.fields import energies, first_known, values_of
+from fymdn.readers.exfor.records import Field
 
 # Mean energies in MeV: of fission neutrons, of those that a fast reactor has slowed down, and of
 # a fast reactor's whole spectrum where nothing is known of it.

@@ -8,7 +8,22 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import reaction_and_energy
+from fymdn.quantities import (
+    BY_ELEMENT,
+    BY_ISOBAR,
+    DETECTOR,
+    ENERGIES_AND_CHARGES,
+    INSTRUMENTS,
+    MASSLESS,
+    MOMENTS,
+    POST_NEUTRON,
+    PRE_NEUTRON,
+    QUANTITIES,
+    RADIOCHEMISTRY,
+    STAGES,
+    YIELD,
+)
+from fymdn.reactions import reaction_and_energy
 
 COLUMNS = [
     *("dataset", "reaction", "energy_mev", "mass", "yield", "uncertainty"),
@@ -20,41 +35,6 @@ CURVE = ["dataset", "reaction", "energy_mev"]
 
 # The cost of fitting a curve grows as the cube of its points. A step of 0.25 u needs under 500.
 MOST_POINTS = 1000
-
-YIELD = "yield"
-# For a moment, `mass` holds the value and `uncertainty` its error, in u.
-MEAN_HEAVY, MEAN_LIGHT, PEAK_HEAVY, PEAK_LIGHT, WIDTH = MOMENTS = (
-    "mean_heavy_mass",
-    "mean_light_mass",
-    "peak_heavy_mass",
-    "peak_light_mass",
-    "width",
-)
-# Prompt neutrons, in `yield`: from a fragment of this pre-neutron mass, from it and its partner,
-# or from a whole fission. The last has no mass.
-NEUTRONS, PAIR_NEUTRONS, NUBAR = MULTIPLICITIES = ("neutrons", "pair_neutrons", "nubar")
-# In `yield`, and in MeV: the mean and the standard deviation of the pair's total kinetic energy at
-# one mass, and its mean over all fissions.
-TKE, TKE_WIDTH, MEAN_TKE = KINETIC = ("tke", "tke_width", "mean_tke")
-LEAST_TKE_MEV = 125  # one fragment's energy stays below it, and any curve of the pair's exceeds it
-USUAL_TKE_WIDTHS_MEV = (4, 16)  # above any error of a mean, and below any variance
-# In `yield`: Y(Z), the mean Z at one mass, and Y(A, Z) per fission or as a share of its mass.
-ELEMENT_YIELD, MEAN_CHARGE, INDEPENDENT_YIELD, FRACTIONAL_YIELD = CHARGES = (
-    "element_yield",
-    "mean_charge",
-    "independent_yield",
-    "fractional_yield",
-)
-BY_ELEMENT = (ELEMENT_YIELD, INDEPENDENT_YIELD, FRACTIONAL_YIELD)  # their rows have a `charge`
-BY_ISOBAR = (MEAN_CHARGE, INDEPENDENT_YIELD, FRACTIONAL_YIELD)  # post-neutron unless stated
-FRAGMENT_QUANTITIES = (*KINETIC, *CHARGES)  # these have no part in the fit of the masses
-MASSLESS = (NUBAR, MEAN_TKE, ELEMENT_YIELD)
-QUANTITIES = (YIELD, *MOMENTS, *MULTIPLICITIES, *FRAGMENT_QUANTITIES)
-
-PRE_NEUTRON, POST_NEUTRON = STAGES = ("pre-neutron", "post-neutron")
-# A detector blurs the masses. The others resolve them: a separator before the delayed neutrons
-# are emitted, and radiochemistry (chain and cumulative yields) after.
-DETECTOR, SEPARATOR, RADIOCHEMISTRY = INSTRUMENTS = ("detector", "separator", "radiochemistry")
 
 
 def measurement_table(table: Any) -> pd.DataFrame:
@@ -89,7 +69,7 @@ def measurement_table(table: Any) -> pd.DataFrame:
     problems = {
         "yield": (checked["yield"].isna() & ~checked["quantity"].isin(MOMENTS), "a finite number"),
         "uncertainty": (checked["uncertainty"] < 0, "positive, or NaN if unknown"),
-        "quantity": (~checked["quantity"].isin(QUANTITIES), f"one of {QUANTITIES}"),
+        "quantity": (~checked["quantity"].isin(QUANTITIES), f"one of {tuple(QUANTITIES)}"),
         "scale": (~checked["scale"].isin(["absolute", "relative"]), "'absolute' or 'relative'"),
         "stage": (~checked["stage"].isin(STAGES), f"one of {STAGES}"),
         "instrument": (~checked["instrument"].isin(INSTRUMENTS), f"one of {INSTRUMENTS}"),
@@ -119,12 +99,12 @@ def measurement_table(table: Any) -> pd.DataFrame:
 
 def of_masses(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that are not kinetic energies or charges."""
-    return table[~table["quantity"].isin(FRAGMENT_QUANTITIES)] if len(table) else table
+    return table[~table["quantity"].isin(ENERGIES_AND_CHARGES)] if len(table) else table
 
 
 def of_fragments(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that are kinetic energies or charges."""
-    return table[table["quantity"].isin(FRAGMENT_QUANTITIES)] if len(table) else table
+    return table[table["quantity"].isin(ENERGIES_AND_CHARGES)] if len(table) else table
 
 
 def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, finite_array
-from fymdn.physics.table import with_covariance
-from fymdn.readers import cells, matrix_files, rounding, units
+from fymdn.readers.covariances import matrix_files, rounding
+from fymdn.readers.tables import cells, units
+from fymdn.table import with_covariance
 
 KINDS = {
     "absolute": "in the square of the yields' unit",

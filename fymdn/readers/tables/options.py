@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fymdn.checks import Array, finite_array
-from fymdn.physics.reactions import neutron_energy
-from fymdn.physics.table import QUANTITIES, STAGES
-from fymdn.readers.layout import Columns
+from fymdn.quantities import QUANTITIES, STAGES
+from fymdn.reactions import neutron_energy
+from fymdn.readers.tables.layout import Columns
 
 UNITS = ("percent", "fraction", "relative")
 _SPELLINGS = {"%": "percent", "per cent": "percent", "pre": STAGES[0], "post": STAGES[1]}
@@ -26,7 +26,7 @@ class Options:
     quantity: str | None = None
 
     def __post_init__(self) -> None:
-        for name, allowed in (("unit", UNITS), ("stage", STAGES), ("quantity", QUANTITIES)):
+        for name, allowed in (("unit", UNITS), ("stage", STAGES), ("quantity", (*QUANTITIES,))):
             value = getattr(self, name)
             setattr(self, name, value := _SPELLINGS.get(value, value))
             if value not in (None, *allowed):

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import MEV, THERMAL_MEV, Reaction, lowered, reaction_and_energy
-from fymdn.physics.table import INSTRUMENTS, NUBAR, QUANTITIES, STAGES
-from fymdn.readers import cells
-from fymdn.readers.block import Block
-from fymdn.readers.headings import CITATIONS, parse
-from fymdn.readers.notation import is_missing
-from fymdn.readers.options import Options, may_not_be_mev
-from fymdn.readers.roles import Series
+from fymdn.quantities import INSTRUMENTS, NUBAR, QUANTITIES, STAGES
+from fymdn.reactions import MEV, THERMAL_MEV, Reaction, lowered, reaction_and_energy
+from fymdn.readers.tables import cells
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.headings import CITATIONS, parse
+from fymdn.readers.tables.notation import is_missing
+from fymdn.readers.tables.options import Options, may_not_be_mev
+from fymdn.readers.tables.roles import Series
 
 
 def of_rows(block: Block, series: Series, name: str, options: Options) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def of_rows(block: Block, series: Series, name: str, options: Options) -> pd.Dat
     rows = pd.DataFrame(_sets(block, name, options.dataset))
     rows["reaction"], rows["energy_mev"] = _reactions(block, series, options)
     for role, allowed, default, asked in (
-        ("quantity", QUANTITIES, series.quantity, options.quantity),
+        ("quantity", (*QUANTITIES,), series.quantity, options.quantity),
         ("stage", STAGES, series.stage, options.stage),
         ("scale", ("absolute", "relative"), None, None),
         ("instrument", INSTRUMENTS, None, None),

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.physics.table import CURVE, YIELD
-from fymdn.readers.headings import Heading
+from fymdn.quantities import YIELD
+from fymdn.readers.tables.headings import Heading
+from fymdn.table import CURVE
 
 _ASK = (
     "Say which in the heading, as in 'Yield (%)', or pass unit='percent', 'fraction' or 'relative'"

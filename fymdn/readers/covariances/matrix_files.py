@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.readers import cells
-from fymdn.readers.cells import Grid, Row
-from fymdn.readers.notation import is_number
+from fymdn.readers.tables import cells
+from fymdn.readers.tables.cells import Grid, Row
+from fymdn.readers.tables.notation import is_number
 
 
 def read(grid: Grid, masses: Array) -> tuple[Array, str]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, finite_array
-from fymdn.physics.yields import DrawnMoments, Evaluated, Yields
+from fymdn.yields import DrawnMoments, Evaluated, Yields
 
 
 def cross_covariance(first: Yields, second: Yields) -> Array:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.readers import cells
-from fymdn.readers.cells import Grid, Row
-from fymdn.readers.headings import Heading
-from fymdn.readers.remarks import Remarks
+from fymdn.readers.tables import cells
+from fymdn.readers.tables.cells import Grid, Row
+from fymdn.readers.tables.headings import Heading
+from fymdn.readers.tables.remarks import Remarks
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from fymdn.physics.table import CURVE, POST_NEUTRON, YIELD
-from fymdn.readers import units
-from fymdn.readers.block import Block
-from fymdn.readers.roles import Series
+from fymdn.quantities import POST_NEUTRON, YIELD
+from fymdn.readers.tables import units
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.roles import Series
+from fymdn.table import CURVE
 
 _POINT = [*CURVE, "mass"]
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
-from fymdn.physics import table
-from fymdn.physics.reactions import MEV, Reaction
-from fymdn.readers import cells, labels, units
-from fymdn.readers.block import Block
-from fymdn.readers.headings import MEASURED, Heading
-from fymdn.readers.options import Options
-from fymdn.readers.roles import Series
+from fymdn.reactions import MEV, Reaction
+from fymdn.readers.tables import cells, labels, units
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.headings import MEASURED, Heading
+from fymdn.readers.tables.options import Options
+from fymdn.readers.tables.roles import Series
+from fymdn.table import CURVE
 
 _WIDTH = r"width|sigma|σ|std|rms|dispersion|^sd|sd$"
 _ERROR = r"err|unc|±|^(d|δ|∆|delta)(?!isp)|stat|sys"
@@ -23,13 +24,13 @@ def quantity(block: Block, options: Options) -> str | None:
     if block.find("quantity"):
         return None
     if options.quantity:
-        return options.quantity if options.quantity in table.FRAGMENT_QUANTITIES else None
+        return options.quantity if options.quantity in quantities.ENERGIES_AND_CHARGES else None
     by_mass = bool(block.find("mass", "mass_min"))
     if block.find(*MEASURED):
-        return table.ELEMENT_YIELD if block.find("charge") and not by_mass else None
+        return quantities.ELEMENT_YIELD if block.find("charge") and not by_mass else None
     if block.find("tke"):
-        return table.TKE if by_mass else table.MEAN_TKE
-    return table.MEAN_CHARGE if by_mass and block.find(table.MEAN_CHARGE) else None
+        return quantities.TKE if by_mass else quantities.MEAN_TKE
+    return quantities.MEAN_CHARGE if by_mass and block.find(quantities.MEAN_CHARGE) else None
 
 
 def read(
@@ -53,7 +54,7 @@ def read(
 
 def _widths(block: Block) -> list[int]:
     """A heading such as "sigma" may be the width or the error. Only the size tells."""
-    low, high = table.USUAL_TKE_WIDTHS_MEV
+    low, high = quantities.USUAL_TKE_WIDTHS_MEV
     return [
         i
         for i, heading in enumerate(block.headings)
@@ -66,19 +67,19 @@ def _widths(block: Block) -> list[int]:
 
 def _measured(block: Block, wanted: str) -> dict[str, int]:
     """The column of each quantity to read. TKE(A) brings its width along."""
-    if wanted == table.TKE_WIDTH:
+    if wanted == quantities.TKE_WIDTH:
         found = _widths(block)
-    elif wanted in table.KINETIC:
+    elif wanted in quantities.KINETIC:
         found = block.find("tke")
-    elif wanted == table.MEAN_CHARGE:
-        found = block.find(table.MEAN_CHARGE)
+    elif wanted == quantities.MEAN_CHARGE:
+        found = block.find(quantities.MEAN_CHARGE)
     else:
-        found = block.find(table.YIELD)
+        found = block.find(quantities.YIELD)
     if not found:
         raise ValueError(f"{block.grid.source}: no column holds {wanted}; name it with columns=")
     chosen = {wanted: found}
-    if wanted == table.TKE and (widths := _widths(block)):
-        chosen[table.TKE_WIDTH] = widths
+    if wanted == quantities.TKE and (widths := _widths(block)):
+        chosen[quantities.TKE_WIDTH] = widths
     for own, columns in chosen.items():
         if len(columns) > 1:
             raise block.rivals(columns, own)
@@ -124,7 +125,10 @@ def _rows(
             percent = np.full(len(values), unit == "percent")
             errors = units.absolute_errors(where, own, errors, values, percent)[0]
         variance, uses[i] = variance + np.nan_to_num(errors) ** 2, "error"
-    if wanted in (table.TKE, table.MEAN_TKE) and np.nanmax(values * factor) < table.LEAST_TKE_MEV:
+    if (
+        wanted in (quantities.TKE, quantities.MEAN_TKE)
+        and np.nanmax(values * factor) < quantities.LEAST_TKE_MEV
+    ):
         raise ValueError(
             f"{block.grid.source}: {block.name(column)} is too low for the kinetic energy of both "
             "fragments together"
@@ -135,7 +139,7 @@ def _rows(
         scale="relative" if unit == "relative" else "absolute",
         factor=factor,
     )[np.isfinite(values)]
-    if rows.duplicated([c for c in (*table.CURVE, "mass", "charge") if c in rows]).mean() > 0.5:
+    if rows.duplicated([c for c in (*CURVE, "mass", "charge") if c in rows]).mean() > 0.5:
         raise ValueError(
             f"{block.grid.source}: most rows repeat a mass or an energy. Histogram a list of "
             "events first, and tell several curves apart with a column named 'dataset'"
@@ -148,10 +152,10 @@ def _places(block: Block, wanted: str, uses: dict[int, str]) -> dict[str, Array]
     edges = {edge: block.numbers(block.one(edge), "mass") for edge in ("mass_min", "mass_max")}
     masses = block.numbers(block.one("mass"), "mass")
     masses = np.where(np.isnan(masses), (edges["mass_min"] + edges["mass_max"]) / 2, masses)
-    by_mass = wanted not in table.MASSLESS
+    by_mass = wanted not in quantities.MASSLESS
     block.refuse(np.isnan(masses) == by_mass, "has no mass" if by_mass else "depends on the mass")
     uses |= dict.fromkeys(block.find("mass", "mass_min", "mass_max"), "mass")
-    if wanted not in table.BY_ELEMENT:
+    if wanted not in quantities.BY_ELEMENT:
         return edges | {"mass": masses}
     charges = block.numbers(block.one("charge"), "charge")
     block.refuse(charges % 1 != 0, "has no whole charge")
@@ -162,20 +166,20 @@ def _places(block: Block, wanted: str, uses: dict[int, str]) -> dict[str, Array]
 def _stage(block: Block, wanted: str, heading: Heading, mass: int | None, options: Options) -> str:
     """Unless the table or the caller says, energies are pre-neutron and isobars post-neutron."""
     named = {heading.stage, None if mass is None else block.headings[mass].stage} - {None}
-    claims = named or set(block.remarks.about(*table.STAGES))
+    claims = named or set(block.remarks.about(*quantities.STAGES))
     if options.stage and (options.stage in claims or not claims):
         return options.stage
-    if options.stage or len(claims) > 1 or claims - set(table.STAGES):
+    if options.stage or len(claims) > 1 or claims - set(quantities.STAGES):
         said = " and ".join(sorted(map(str, claims)))
         raise ValueError(f"{block.grid.source} says {said}; it must be one stage, that of stage=")
-    usual = table.POST_NEUTRON if wanted in table.BY_ISOBAR else table.PRE_NEUTRON
+    usual = quantities.QUANTITIES[wanted].stage
     return str(min(claims, default=usual, key=str))
 
 
 def _unit(block: Block, wanted: str, heading: Heading, options: Options) -> str:
-    if wanted in table.KINETIC:
+    if wanted in quantities.KINETIC:
         return min(heading.units & set(MEV), default="mev")
-    if wanted == table.MEAN_CHARGE:
+    if wanted == quantities.MEAN_CHARGE:
         return "charge"
     stated = {"relative" if unit == "counts" else unit for unit in heading.units - set(MEV)}
     stated |= {options.unit} if options.unit else set()

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import COLUMNS, CURVE, MASSLESS, MOMENTS, PRE_NEUTRON, STAGES, YIELD
-from fymdn.readers import (
+from fymdn.quantities import MASSLESS, MOMENTS, PRE_NEUTRON, STAGES, YIELD
+from fymdn.reactions import Reaction
+from fymdn.readers.tables import (
     cells,
-    fragment_tables,
+    energies_and_charges,
     labels,
     layout,
     notation,
@@ -19,11 +19,12 @@ from fymdn.readers import (
     sums,
     units,
 )
-from fymdn.readers.block import Block
-from fymdn.readers.cells import Grid
-from fymdn.readers.headings import BOOKKEEPING, CITATIONS, LABELS
-from fymdn.readers.options import Options
-from fymdn.readers.roles import Series
+from fymdn.readers.tables.block import Block
+from fymdn.readers.tables.cells import Grid
+from fymdn.readers.tables.headings import BOOKKEEPING, CITATIONS, LABELS
+from fymdn.readers.tables.options import Options
+from fymdn.readers.tables.roles import Series
+from fymdn.table import COLUMNS, CURVE
 
 _AS_NAMED = (*LABELS, *CITATIONS, "year", "energy", "energy_spread_mev", "resolution")
 _UNIT_NAMES = {"percent": "per cent", "fraction": "per fission", "relative": "relative"}
@@ -77,8 +78,8 @@ def _told_apart(parts: list[pd.DataFrame]) -> list[pd.DataFrame]:
 
 
 def _block(block: Block, name: str, options: Options, account: Account) -> pd.DataFrame:
-    if wanted := fragment_tables.quantity(block, options):
-        return _of_fragments(block, wanted, name, options, account)
+    if wanted := energies_and_charges.quantity(block, options):
+        return _of_energies_or_charges(block, wanted, name, options, account)
     chosen, left = roles.series(block, options)
     left = dict.fromkeys(block.find("tke"), "not used; quantity='tke' reads it") | left
     used = set(block.find(*_AS_NAMED, "mass_min", "mass_max", "screened"))
@@ -122,10 +123,10 @@ def _block(block: Block, name: str, options: Options, account: Account) -> pd.Da
     return table
 
 
-def _of_fragments(
+def _of_energies_or_charges(
     block: Block, wanted: str, name: str, options: Options, account: Account
 ) -> pd.DataFrame:
-    rows, uses = fragment_tables.read(block, wanted, name, options)
+    rows, uses = energies_and_charges.read(block, wanted, name, options)
     account.uses += [f"{block.name(i)} → {use}" for i, use in sorted(uses.items())]
     account.skipped += [
         f"the column {heading.text!r}: not used"

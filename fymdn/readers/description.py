@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from fymdn.physics.reactions import Reaction, describe
+from fymdn.reactions import Reaction, describe
 
 
 def line(name: str, table: pd.DataFrame, uses: Sequence[str], notes: Sequence[str]) -> str:

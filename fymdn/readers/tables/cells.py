@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.readers import files, formats, notation
-from fymdn.readers.notation import is_missing, is_number
+from fymdn.readers import files, formats
+from fymdn.readers.tables import notation
+from fymdn.readers.tables.notation import is_missing, is_number
 
 _COMMENT = re.compile(r"\s*(#(?!N/A)|!|//|@)+| *%+")
 _RULE = re.compile(r"[-=_+|:*&#\s]*|```\w*")

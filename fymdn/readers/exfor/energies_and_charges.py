@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
-from fymdn.physics import table
-from fymdn.physics.reactions import Reaction
-from fymdn.readers.exfor_fields import (
+from fymdn.reactions import Reaction
+from fymdn.readers.exfor.fields import (
     PER_FISSION,
     Unusable,
     first_known,
@@ -18,29 +18,13 @@ from fymdn.readers.exfor_fields import (
     uncertainty,
     values_of,
 )
-from fymdn.readers.exfor_spectra import incident
-from fymdn.readers.records import Field, Subentry
+from fymdn.readers.exfor.records import Field, Subentry
+from fymdn.readers.exfor.spectra import incident
 
-# The product, branch and parameter of each. Older entries leave the branch blank.
-_CODES = {
-    table.TKE: r"MASS,(PRE)?,KE",
-    table.MEAN_TKE: r",(PRE)?,AKE",
-    table.ELEMENT_YIELD: r"ELEM,CHG,FY",
-    table.MEAN_CHARGE: r"MASS,(SEC)?,ZP",
-    table.INDEPENDENT_YIELD: r"(ELEM/MASS|(?P<charge>\d+)-[A-Z]+-(?P<mass>\d+)),IND,FY",
-}
 _WIDTH_WORDS = r"(?i)dispersion|deviation|width|rms|root.mean|sigma|variance"
 _OTHER_WORDS = r"(?i)excitation|fwhm|skew|ratio|MISC"
 # Whatever the text calls it, a median between these is a variance in MeV².
 _VARIANCES_MEV2 = (30, 250)
-
-
-def match(product: str, branch: str, parameter: str) -> tuple[str, re.Match[str]] | None:
-    """The quantity that a code stands for, if it is one of these."""
-    for quantity, pattern in _CODES.items():
-        if found := re.fullmatch(pattern, f"{product},{branch},{parameter}"):
-            return quantity, found
-    return None
 
 
 def columns(
@@ -51,21 +35,21 @@ def columns(
     modifiers: Collection[str],
 ) -> dict[str, Any]:
     quantity, code = kind
-    variables = [] if quantity in table.MASSLESS else ["MASS"]
-    variables += ["MASS-MIN", "MASS-MAX"] * (quantity == table.TKE)
-    variables += ["ELEMENT", "ISOMER"] * (quantity in table.BY_ELEMENT)
+    variables = [] if quantity in quantities.MASSLESS else ["MASS"]
+    variables += ["MASS-MIN", "MASS-MAX"] * (quantity == quantities.TKE)
+    variables += ["ELEMENT", "ISOMER"] * (quantity in quantities.BY_ELEMENT)
     if gated := gates(fields, variables):
         raise Unusable(f"gated on {', '.join(gated)}")
-    data, kinetic = fields["DATA"], quantity in table.KINETIC
+    data, kinetic = fields["DATA"], quantities.QUANTITIES[quantity].unit == "MeV"
     if data.unit not in (["MEV"] if kinetic else [*PER_FISSION, "ARB-UNITS"]):
         raise Unusable(f"in the unit {data.unit}")
-    if quantity not in table.BY_ELEMENT:
+    if quantity not in quantities.BY_ELEMENT:
         # An entry's own errors in per cent are those of its yields.
         fields = {h: f for h, f in fields.items() if not (f.entry_wide and f.unit == "PER-CENT")}
-    if quantity == table.INDEPENDENT_YIELD and "FRC" in modifiers:
-        quantity = table.FRACTIONAL_YIELD
+    if quantity == quantities.INDEPENDENT_YIELD and "FRC" in modifiers:
+        quantity = quantities.FRACTIONAL_YIELD
     unitless = data.unit in ("ARB-UNITS", "NO-DIM") or "REL" in modifiers
-    relative = unitless and quantity in (table.ELEMENT_YIELD, table.INDEPENDENT_YIELD)
+    relative = unitless and quantity in (quantities.ELEMENT_YIELD, quantities.INDEPENDENT_YIELD)
 
     factor = PER_FISSION.get(data.unit, 1.0)
     energy, spread = incident(fields, reaction, modifiers)
@@ -82,16 +66,18 @@ def columns(
             "uncertainty": uncertainty(fields, factor),
             "quantity": quantity,
             "scale": "relative" if relative else "absolute",
-            "stage": table.POST_NEUTRON if quantity in table.BY_ISOBAR else table.PRE_NEUTRON,
-            "instrument": table.RADIOCHEMISTRY if quantity in table.BY_ISOBAR else table.DETECTOR,
+            "stage": quantities.QUANTITIES[quantity].stage,
+            "instrument": quantities.RADIOCHEMISTRY
+            if quantity in quantities.BY_ISOBAR
+            else quantities.DETECTOR,
             "modifiers": " ".join(modifiers),
         }
     )
-    if kinetic and np.nanmax(data.values) < table.LEAST_TKE_MEV:
+    if kinetic and np.nanmax(data.values) < quantities.LEAST_TKE_MEV:
         raise Unusable("the kinetic energy of one fragment")
-    if quantity == table.TKE:
+    if quantity == quantities.TKE:
         rows = pd.concat([rows, _widths(subentry, fields, rows)], ignore_index=True)
-    elif quantity in table.BY_ELEMENT:
+    elif quantity in quantities.BY_ELEMENT:
         rows = _with_charges(rows, fields, code.groupdict())
     return {str(name): column.to_numpy() for name, column in rows.items()}
 
@@ -110,9 +96,9 @@ def _widths(subentry: Subentry, fields: dict[str, Field], rows: pd.DataFrame) ->
         if _between(values[given], _VARIANCES_MEV2):
             values = np.sqrt(np.where(given, values, np.nan))
             errors = errors / (2 * values)
-        if _between(values[given], table.USUAL_TKE_WIDTHS_MEV):
+        if _between(values[given], quantities.USUAL_TKE_WIDTHS_MEV):
             numbers = {"yield": values, "uncertainty": np.where(errors > 0, errors, np.nan)}
-            return rows.assign(**numbers, quantity=table.TKE_WIDTH)[given]
+            return rows.assign(**numbers, quantity=quantities.TKE_WIDTH)[given]
     return rows[:0]
 
 

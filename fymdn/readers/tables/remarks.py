@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fymdn.physics.reactions import Reaction, lowered, neutron_energy
-from fymdn.physics.table import NEUTRONS, PAIR_NEUTRONS, POST_NEUTRON, PRE_NEUTRON, YIELD
-from fymdn.readers.cells import Row
-from fymdn.readers.headings import PROVISIONAL
+from fymdn.quantities import NEUTRONS, PAIR_NEUTRONS, POST_NEUTRON, PRE_NEUTRON, YIELD
+from fymdn.reactions import Reaction, lowered, neutron_energy
+from fymdn.readers.tables.cells import Row
+from fymdn.readers.tables.headings import PROVISIONAL
 
 _ERRORS = r"(\berr(ors?)?\b|uncertaint\w+)"
 # These leave open which stage is meant, so they count for both.

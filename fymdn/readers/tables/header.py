@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from fymdn.physics.table import MEAN_CHARGE, NEUTRONS, YIELD
-from fymdn.readers import headings
-from fymdn.readers.cells import WORD, Grid, Row
-from fymdn.readers.headings import MEASURED
-from fymdn.readers.notation import is_number
+from fymdn.quantities import MEAN_CHARGE, NEUTRONS, YIELD
+from fymdn.readers.tables import headings
+from fymdn.readers.tables.cells import WORD, Grid, Row
+from fymdn.readers.tables.headings import MEASURED
+from fymdn.readers.tables.notation import is_number
 
 USUAL = "Use headings such as A, Yield (%), dY; or name the columns with columns="
 _NUMBERED = r"(?i)(?:\bcol(?:umn)?\.? ?#?(\d+) ?[:=)-]?|(?<!\S)[\[(]?(\d)[:=)\]])\s*"

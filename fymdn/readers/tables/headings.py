@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from fymdn.physics.reactions import MEV, THERMAL_MEV, lowered
-from fymdn.physics.table import (
+from fymdn.quantities import (
     MEAN_CHARGE,
     MULTIPLICITIES,
     NEUTRONS,
@@ -16,7 +15,8 @@ from fymdn.physics.table import (
     STAGES,
     YIELD,
 )
-from fymdn.readers.notation import without_latex
+from fymdn.reactions import MEV, THERMAL_MEV, lowered
+from fymdn.readers.tables.notation import without_latex
 
 PROVISIONAL = "provisional"
 MEASURED = (YIELD, *MULTIPLICITIES)

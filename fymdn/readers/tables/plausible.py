@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import Reaction
-from fymdn.physics.table import CURVE, MULTIPLICITIES, YIELD
+from fymdn.quantities import MULTIPLICITIES, YIELD
+from fymdn.reactions import Reaction
+from fymdn.table import CURVE
 
 
 def check_values(where: str, rows: pd.DataFrame, insisted: bool) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.physics.reactions import Reaction
-from fymdn.readers.records import Field, Subentry
+from fymdn.reactions import Reaction
+from fymdn.readers.exfor.records import Field, Subentry
 
 _MEV = {"GEV": 1e3, "MEV": 1.0, "KEV": 1e-3, "EV": 1e-6, "MILLI-EV": 1e-9, "MICRO-EV": 1e-12}
 PER_FISSION = {"PC/FIS": 0.01, "PRT/FIS": 1.0, "PRD/FIS": 1.0, "PART/FIS": 1.0, "NO-DIM": 1.0}
