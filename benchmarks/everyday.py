@@ -49,7 +49,10 @@ WITH_ENTRIES = {
         "t = fymdn.measurements('U-235(n,f)')",
         "fymdn.evaluate(t, prior=None)",
     ),
-    "The full refit": ("from fymdn import evaluation", "evaluation.refit()"),
+    "The full refit": (
+        "from fymdn.evaluation.refit import refit",
+        "refit(fymdn.catalogue.screened_whole().table)",
+    ),
 }
 
 

@@ -8,9 +8,10 @@ from . import training_sets as training_sets
 from .averages import average as average
 from .averages import cross_covariance as cross_covariance
 from .catalogue import measurements as measurements
-from .evaluation import evaluate as evaluate
-from .evaluation import fragments as fragments
-from .evaluation import predict as predict
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.shipped import fragments as fragments
+from .evaluation.shipped import predict as predict
+from .evaluation.shipped import shipped as shipped
 from .mass_energy import fit_mass_energy as fit_mass_energy
 from .mdn import MDN as MDN
 from .physics.three_gaussian import model_yields as model_yields

@@ -85,14 +85,14 @@ class _Mixture(DrawnMoments):
 
     @property
     def neutron_draws(self) -> tuple[Array, Array]:
-        fragments = [part.fragment_draws for part in self.parts]
-        emitted = [y * part.neutron_draws[0] for y, part in zip(fragments, self.parts, strict=True)]
+        before = [part.pre_neutron_draws for part in self.parts]
+        emitted = [y * part.neutron_draws[0] for y, part in zip(before, self.parts, strict=True)]
         nubar = self.shares @ [part.neutron_draws[1] for part in self.parts]
-        return self._mixed(emitted) / self._mixed(fragments).clip(1e-300), nubar
+        return self._mixed(emitted) / self._mixed(before).clip(1e-300), nubar
 
     @property
-    def fragment_draws(self) -> Array:
-        return self._mixed([part.fragment_draws for part in self.parts])
+    def pre_neutron_draws(self) -> Array:
+        return self._mixed([part.pre_neutron_draws for part in self.parts])
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         return self._mixed([part.sample(n, deepcopy(rng)) for part in self.parts])

@@ -12,7 +12,7 @@ import platformdirs
 
 from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PRE_NEUTRON, STAGES
 from fymdn.reactions import Reaction
-from fymdn.resources import fingerprint, shipped, source
+from fymdn.resources import bundled, fingerprint, source
 from fymdn.screening import Screened, screen
 from fymdn.storage import replacing
 
@@ -103,7 +103,7 @@ def as_reported() -> pd.DataFrame:
 
 def registry() -> dict[str, str]:
     """The SHA-256 of each entry's file, by entry number."""
-    lines = (shipped("data") / "exfor_entries.txt").read_text(encoding="utf-8").splitlines()
+    lines = (bundled("data") / "exfor_entries.txt").read_text(encoding="utf-8").splitlines()
     return dict(line.split() for line in lines if not line.startswith("#"))
 
 

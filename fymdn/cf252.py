@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from fymdn.resources import shipped
+from fymdn.resources import bundled
 
+# Authors, year and EXFOR's code for the reference.
+_SOURCES = {
+    "Hambsch": ("F.-J.Hambsch et al.", 1997, "J,NP/A,617,347,1997"),
+    "Göök": ("A.Göök et al.", 2014, "J,PR/C,90,064611,2014"),
+    "Zeynalov": ("Sh.Zeynalov et al.", 2011, "J,KPS,59,1396,2011"),
+    "Romano": ("C.Romano et al.", 2010, "J,PR/C,81,014607,2010"),
+}
 # Published statistical errors, as c·Y^p with Y in per cent.
 _ERRORS = {
     "Hambsch": (0.002912, 0.5),
@@ -14,6 +21,12 @@ _ERRORS = {
 }
 # These were published with Y(A) = Y(total − A). Romano's total is one short of 252.
 _MIRRORS = {"Zeynalov": 252, "Romano": 251}
+
+
+def sources() -> pd.DataFrame:
+    """The `author`, `year` and `reference` of each `dataset`."""
+    rows = [(name, *source) for name, source in _SOURCES.items()]
+    return pd.DataFrame(rows, columns=["dataset", "author", "year", "reference"])
 
 
 def measured_cf252() -> pd.DataFrame:
@@ -26,7 +39,7 @@ def measured_cf252() -> pd.DataFrame:
     >>> print(round(table.loc[table["mass"] == 108, "yield"].mean(), 4))
     0.0621
     """
-    published = pd.read_csv(shipped("data") / "cf252_measured.csv", comment="#")
+    published = pd.read_csv(bundled("data") / "cf252_measured.csv", comment="#")
     masses = np.arange(90, 163)
     sets = []
     for name, (coefficient, power) in _ERRORS.items():

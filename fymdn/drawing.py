@@ -24,6 +24,7 @@ MASS_LABEL = "Fragment mass A (u)"
 YIELD_LABEL = "Y(A) (per fission)"
 LEGEND: dict[str, Any] = {"fontsize": 10, "frameon": False, "handletextpad": 0.4}
 _LEGEND_ROWS = 16
+_SIGMAS_95 = 1.96
 
 
 def yield_axes(ax: Axes | None = None, log: bool = False) -> Axes:
@@ -61,18 +62,50 @@ def new_axes(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1]
 
 
-def card(title: str, lines: Iterable[str], plot: Callable[..., Axes]) -> str:
-    """HTML with a title, a list, and `plot(ax, log=, legend=)` on linear and log scales."""
+def band(
+    ax: Axes,
+    places: Any,
+    values: Any,
+    errors: Any,
+    label: str | None = None,
+    positive: bool = False,
+) -> None:
+    """A curve with its 95% interval, from its standard deviation."""
+    low, high = values - _SIGMAS_95 * errors, values + _SIGMAS_95 * errors
+    if len(values) == 1:
+        ax.errorbar(places, values, high - values, fmt="_", color="0.15", ms=14, label=label)
+        return
+    ax.plot(places, values, color="0.15", lw=1.2, label=label)
+    ax.fill_between(places, low.clip(0) if positive else low, high, color="0.82", lw=0)
+
+
+def detached_figure(figsize: tuple[float, float]) -> Figure:
+    """A notebook shows it as a cell's value, and not a second time as one of pyplot's own."""
+    import matplotlib.pyplot as plt
+
+    # A notebook learns to show figures only when pyplot first makes one.
+    plt.close(figure := plt.figure(figsize=figsize, layout="constrained"))
+    return figure
+
+
+def linear_and_log(plot: Callable[..., Axes]) -> Figure:
+    """`plot(ax, log=, legend=)` on both scales."""
     # A bare Figure leaves pyplot's state, and so the notebook's own output, alone.
     figure = Figure(figsize=(8, 3), layout="constrained")
     for ax, log in zip(figure.subplots(1, 2), (False, True), strict=True):
         plot(ax, log=log, legend=False)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2, **LEGEND)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=100)
+    return figure
+
+
+def png(figure: Figure, dpi: int) -> str:
+    """As the source of an HTML image."""
+    figure.savefig(image := io.BytesIO(), format="png", dpi=dpi)
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+def card(title: str, lines: Iterable[str], figure: Figure, shows: str) -> str:
+    """HTML with a title, a list and a figure."""
     items = "".join(f"<li>{escape(line)}</li>" for line in lines)
-    source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
-    return (
-        f"<div><b>{escape(title)}</b><ul>{items}</ul>"
-        f'<img alt="Y(A) on linear and log scales" style="max-width: 100%" src="{source}"></div>'
-    )
+    image = f'<img alt="{shows}" style="max-width: 100%" src="{png(figure, 100)}">'
+    return f"<div><b>{escape(title)}</b><ul>{items}</ul>{image}</div>"

@@ -66,6 +66,11 @@ class Reaction:
         """A_c, the mass number of the nucleus that fissions at first chance."""
         return self.target_mass + (not self.spontaneous)
 
+    @property
+    def nucleus(self) -> str:
+        """That nucleus, as in "U-236"."""
+        return f"{ELEMENTS[self.charge]}-{self.compound_mass}"
+
     def window(self, half_width: int = 36) -> Array:
         """The whole masses within A_c/2 ± 36, which the paper trains and scores on."""
         centre = self.compound_mass / 2

@@ -8,14 +8,14 @@ from types import ModuleType
 _PACKAGE = Path(__file__).resolve().parent
 
 
-def shipped(folder: str) -> Path:
+def bundled(folder: str) -> Path:
     """The "data" or "notebooks" folder: inside the package in a wheel, beside it in a checkout."""
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
 
 
 def beside_notebooks(module: str) -> ModuleType:
     """Import code that serves one notebook, whatever the working folder."""
-    in_wheel = shipped("notebooks").parent == _PACKAGE
+    in_wheel = bundled("notebooks").parent == _PACKAGE
     return import_module(f"{'fymdn.' * in_wheel}notebooks.{module}")
 
 
@@ -26,6 +26,6 @@ def source(*patterns: str) -> list[Path]:
 
 def fingerprint(paths: list[Path], extra: bytes = b"") -> str:
     """A short name that changes with these files, the catalogue and its list of entries."""
-    catalogue = [shipped("data") / name for name in ("catalogue.toml", "exfor_entries.txt")]
+    catalogue = [bundled("data") / name for name in ("catalogue.toml", "exfor_entries.txt")]
     contents = b"".join(path.read_bytes() for path in (*paths, *catalogue))
     return hashlib.sha256(contents + extra).hexdigest()[:16]

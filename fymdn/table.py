@@ -12,7 +12,6 @@ from fymdn.quantities import (
     BY_ELEMENT,
     BY_ISOBAR,
     DETECTOR,
-    ENERGIES_AND_CHARGES,
     INSTRUMENTS,
     MASSLESS,
     MOMENTS,
@@ -95,16 +94,6 @@ def measurement_table(table: Any) -> pd.DataFrame:
     checked["uncertainty"] = checked["uncertainty"].replace(0, np.nan)
     checked.attrs = {}
     return checked
-
-
-def of_masses(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that are not kinetic energies or charges."""
-    return table[~table["quantity"].isin(ENERGIES_AND_CHARGES)] if len(table) else table
-
-
-def of_fragments(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that are kinetic energies or charges."""
-    return table[table["quantity"].isin(ENERGIES_AND_CHARGES)] if len(table) else table
 
 
 def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:

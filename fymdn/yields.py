@@ -49,7 +49,7 @@ class Evaluated(Curves, Protocol):
         """ν(A) and ν̄ of those draws."""
 
     @property
-    def fragment_draws(self) -> Array:
+    def pre_neutron_draws(self) -> Array:
         """Their pre-neutron yields as emitted."""
 
     def as_measured(self, fwhm: float | None) -> "Evaluated": ...
@@ -332,7 +332,8 @@ class Yields:
     def _repr_html_(self) -> str:
         from fymdn import drawing
 
-        return drawing.card(f"Yields of {self.label}", self._summary(), self.plot)
+        figure, shows = drawing.linear_and_log(self.plot), "Y(A) on linear and log scales"
+        return drawing.card(f"Yields of {self.label}", self._summary(), figure, shows)
 
     def _summary(self) -> list[str]:
         masses, peak = self.masses, self.mean.argmax()

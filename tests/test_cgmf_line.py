@@ -3,8 +3,7 @@ import pytest
 
 import fymdn
 from fymdn import export
-from fymdn.evaluation import shipped_evaluation
-from fymdn.export.cgmf import CGMF_REACTIONS
+from fymdn.export.cgmf.lines import CGMF_REACTIONS
 from fymdn.physics.compound import excitation_mev
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
 from fymdn.reactions import ELEMENTS, Reaction
@@ -13,7 +12,7 @@ from fymdn.reactions import ELEMENTS, Reaction
 @pytest.mark.parametrize("name", ["U-235(n,f)", "U-238(n,f)", "Np-237(n,f)", "Cf-252(sf)"])
 def test_the_line_makes_no_fragments_beyond_cgmfs_or_the_evaluations(name, cgmf, tmp_path):
     reaction = Reaction.parse(name)
-    export.write_yamodel(shipped_evaluation(), name, tmp_path)
+    export.write_yamodel(fymdn.shipped(), name, tmp_path)
     ours, stock = (
         read_yamodel(path)[reaction] for path in (next(tmp_path.iterdir()), cgmf / "yamodel.dat")
     )
@@ -33,5 +32,5 @@ def test_the_file_says_when_cgmf_cannot_run_the_target(cgmf, tmp_path):
     assert set(CGMF_REACTIONS) == set(map(str, read_yamodel(cgmf / "yamodel.dat")))
     for name, runs in (("Cm-244(sf)", False), ("Pu-240(sf)", True)):
         assert (
-            "cannot run" not in export.write_yamodel(shipped_evaluation(), name, tmp_path).text
+            "cannot run" not in export.write_yamodel(fymdn.shipped(), name, tmp_path).text
         ) == runs

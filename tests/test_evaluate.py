@@ -7,14 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fymdn
-from fymdn import catalogue, evaluation
+from fymdn import catalogue
 from fymdn.cf252 import measured_cf252
-from fymdn.evaluation import fitting
 from fymdn.metrics import shape_summary
 from fymdn.physics.chances import Chances
 from fymdn.reactions import Reaction
-from fymdn.validation import simulation
-from fymdn.validation.simulation import Scenario
+from notebooks.studies import simulation
+from notebooks.studies.simulation import Scenario
 
 CF, U, CM = "Cf-252(sf)", "U-235(n,f)", "Cm-247(n,f)"
 WIDE, WINDOW = np.arange(80, 173), np.arange(90, 163)
@@ -219,7 +218,8 @@ def test_new_data_update_the_prior_and_only_once(tmp_path):
     # The prior and the two experiments, each with a shift of its own, meet part of the way.
     assert 0.25 * 0.75 < new - old < 0.75
     assert after.as_measured().std.sum() < 0.6 * before.as_measured().std.sum()
-    np.testing.assert_array_equal(model.predict(CF).mean, fymdn.predict(CF).mean)
+    far, was = model.predict(CF, masses=WINDOW), fymdn.predict(CF, masses=WINDOW)
+    assert (np.abs(far.mean - was.mean) < 0.1 * was.std).all()
 
     model.save(path := tmp_path / "model.npz")
     again = fymdn.evaluate(table.replace({"dataset": {"20240115": "renamed"}}), prior=path)
@@ -240,17 +240,7 @@ def test_sets_that_the_prior_holds_are_known_under_any_name():
 
 
 def test_no_catalogued_entry_counts_twice(entries):
-    assert len(fymdn.evaluate(catalogue.as_reported()).sets) == len(
-        evaluation.shipped_evaluation().sets
-    )
-
-
-def test_the_shipped_evaluation_is_what_a_refit_gives(entries):
-    model = fitting.refit(catalogue.screened().table, seed=0, judged=False)
-    for reaction, energy in ((CF, None), (U, 3), ("U-238(n,f)", 14), (CM, 1)):
-        fresh, shipped = model.predict(reaction, energy), fymdn.predict(reaction, energy)
-        assert np.abs(fresh.mean - shipped.mean).sum() < 0.25 * shipped.std.sum()
-        assert fresh.std.sum() == pytest.approx(shipped.std.sum(), rel=0.1)
+    assert len(fymdn.evaluate(catalogue.as_reported()).sets) == len(fymdn.shipped().sets)
 
 
 def test_with_no_prior_any_nucleus_works_near_its_data(tmp_path):

@@ -6,7 +6,6 @@ from scipy.stats import norm
 import fymdn
 from fymdn import export
 from fymdn.cli import main
-from fymdn.evaluation import shipped_evaluation
 
 U = "U-235(n,f)"
 
@@ -27,7 +26,7 @@ def as_cgmf_computes(line, masses, energy):
 
 @pytest.mark.parametrize(("reaction", "energy", "zaid"), [(U, 4, 92236), ("Cf-252(sf)", 0, -98252)])
 def test_the_cgmf_line_gives_the_evaluated_curve(tmp_path, reaction, energy, zaid):
-    line = export.write_yamodel(shipped_evaluation(), reaction, tmp_path)
+    line = export.write_yamodel(fymdn.shipped(), reaction, tmp_path)
     y = fymdn.predict(reaction, energy)
     curve = as_cgmf_computes(line.text, y.masses, energy)
     assert int(line.text.split()[0]) == zaid

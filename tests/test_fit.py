@@ -8,9 +8,9 @@ import pytest
 
 import fymdn
 from fymdn.cf252 import measured_cf252
-from fymdn.evaluation import calibration, shipped_evaluation
-from fymdn.evaluation.fit import Data, Gaussian, fit
-from fymdn.evaluation.scatter import Scatter
+from fymdn.evaluation.experiments import calibration
+from fymdn.evaluation.experiments.scatter import Scatter
+from fymdn.evaluation.refit import fit
 from fymdn.metrics import shape_summary
 from fymdn.reactions import Reaction
 from fymdn.table import measurement_table
@@ -31,11 +31,9 @@ def curve(name, reaction=CM, shift=0.0, energy=1.0, noise=0.01):
 
 
 def fitted(table, passes=8):
-    shipped, table = shipped_evaluation(), measurement_table(table)
+    shipped, table = fymdn.shipped().posterior, measurement_table(table)
     tables = {Reaction.parse(name): rows for name, rows in table.groupby("reaction")}
-    return fit(
-        Data.of(shipped.model, tables, Gaussian(shipped.shared.mean, shipped.shared.root)), passes
-    )
+    return fit(shipped.model, tables, passes, {None: shipped.shared.gaussian})
 
 
 def heavy_mass(model, energy=1.0):
@@ -57,7 +55,9 @@ def test_low_counts_do_not_pull_the_curve_down():
     # Weights from the counts themselves would put it low by about one count, a third or more here.
     assert line.expected[few].sum() == pytest.approx(per_event * counts[few].sum(), rel=0.06)
     high = counts * per_event > line.expected
-    variance = (line.stated / result.data.sets[0].stretch(line.expected)[1]) ** 2 / line.expected
+    variance = (
+        line.stated / result.problem.observations[0].scale.slope(line.expected)
+    ) ** 2 / line.expected
     assert np.median(variance[few & high]) == pytest.approx(
         np.median(variance[few & ~high]), rel=0.25
     )
@@ -98,11 +98,11 @@ def test_an_apparatus_takes_its_shift_from_one_target_to_the_next():
             for own, shift in (("a", -0.1), ("b", 0.0), ("c", 0.1), ("odd", 0.9))
         ]
         result = fitted(pd.concat([*known, curve("e", shift=0.9).assign(experiment=name)]))
-        truth = result.data.sets[-1].setup.truth
-        assert str(truth.reaction) == CM
+        fission = result.problem.observations[-1].setup.fission
+        assert str(fission.reaction) == CM
         return (
-            truth.fragments(result.evaluated(truth.reaction).mean)[0]
-            @ np.abs(truth.masses - 124)
+            fission.yields(result.posterior(fission.reaction).mean)[0]
+            @ np.abs(fission.masses - 124)
             / 2
         )
 
@@ -110,8 +110,9 @@ def test_an_apparatus_takes_its_shift_from_one_target_to_the_next():
 
 
 def test_the_calibration_recovers_the_scatter_that_made_the_data():
-    shipped = shipped_evaluation()
-    made = replace(shipped, scatter=Scatter({"detectors": np.array([[4e-7, 1e-10]])}, {}))
+    shipped = fymdn.shipped()
+    scatter = Scatter({"detectors": np.array([[4e-7, 1e-10]])}, {})
+    made = replace(shipped, posterior=replace(shipped.posterior, scatter=scatter))
     draws = made.predict("Cf-252(sf)").sample_measurements(40, MASSES, seed=1)
     table = pd.DataFrame(
         {

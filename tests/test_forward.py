@@ -3,9 +3,8 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import fymdn
-from fymdn.evaluation import shipped_evaluation
-from fymdn.evaluation.forward import Setup
-from fymdn.evaluation.truth import Truth
+from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.nature.fission import Fission
 from fymdn.physics import neutrons
 from fymdn.physics.chances import Chances
 from fymdn.reactions import Reaction
@@ -34,14 +33,14 @@ SETUPS = {
 }
 
 
-def truth(energy):
-    return Truth.of(shipped_evaluation().model, U, energy)
+def fission(energy):
+    return Fission.of(fymdn.shipped().posterior.model, U, energy)
 
 
 @pytest.mark.parametrize("energy", [0, 14])
 @pytest.mark.parametrize("name", SETUPS)
 def test_the_derivatives_are_those_of_finite_differences(name, energy):
-    setup = Setup(truth(energy), MASSES, hotter=truth(energy + 1), **SETUPS[name])
+    setup = Setup(fission(energy), MASSES, hotter=fission(energy + 1), **SETUPS[name])
     sizes = np.concatenate([np.full(len(own), t.size) for t, own in setup.layout.places.items()])
     x, steps = np.random.default_rng(0).normal(0, sizes / 2), np.diag(1e-3 * sizes)
     values, jacobian = setup.linearise(x)
@@ -67,7 +66,7 @@ def test_a_detector_adds_its_variance_and_nothing_else(fwhm):
 
 
 def test_a_bin_is_the_mean_of_its_masses():
-    own = truth(2)
+    own = fission(2)
     whole, binned = (
         Setup(own, own.masses),
         Setup(own, np.array([128.0, 140, 150]), bin_widths=np.full(3, 5.0)),
@@ -79,10 +78,10 @@ def test_a_bin_is_the_mean_of_its_masses():
 
 
 def test_products_are_fragments_less_their_neutrons_event_by_event():
-    own, rng = truth(2), np.random.default_rng(0)
-    x = shipped_evaluation().coefficients(U).mean
-    before, each = own.fragments(x)[0], own.neutrons(x)[0]
-    after = own.products(x)[0]
+    own, rng = fission(2), np.random.default_rng(0)
+    x = fymdn.shipped().draws(U).mean
+    before, each = own.yields(x)[0], own.neutrons(x)[0]
+    after = own.yields(x, "post-neutron")[0]
     assert after.sum() == pytest.approx(2)
     assert after @ own.masses == pytest.approx(236 - own.nubar(x)[0][0])
     # A binomial with the same mean stands in for P(n | A).

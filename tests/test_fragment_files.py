@@ -10,8 +10,7 @@ import pytest
 import fymdn
 from fymdn import export
 from fymdn.cli import main
-from fymdn.evaluation import shipped_evaluation
-from fymdn.export.tkemodel import read_tkemodel
+from fymdn.export.cgmf.tkemodel import read_tkemodel
 from fymdn.physics.masses import mass_mev
 from fymdn.reactions import Reaction
 
@@ -90,7 +89,7 @@ def test_cgmf_would_get_the_tke_back(folder, energy):
 
 
 def test_the_stated_residual_is_the_lines(tmp_path):
-    line = export.write_tkemodel(shipped_evaluation(), "Cf-252(sf)", tmp_path)
+    line = export.write_tkemodel(fymdn.shipped(), "Cf-252(sf)", tmp_path)
     f = fymdn.fragments("Cf-252(sf)")
     yields = np.bincount(f.masses, f.mass_yields, 300)
     mean, _ = as_cgmf(tmp_path / "Cf-252_sf_tkemodel.dat", -98252, 0, yields)
@@ -124,9 +123,7 @@ def test_talys_would_get_the_fragments_back_between_two_files(folder):
 @pytest.mark.parametrize(("reaction", "excitation"), [(U, 6.55), ("Cf-252(sf)", 0.0)])
 def test_the_shared_excitation_evaporates_the_evaluated_neutrons(tmp_path, reaction, excitation):
     compound, rng = Reaction.parse(reaction).compound_mass, np.random.default_rng(0)
-    rows = as_talys(
-        export.write_talys(shipped_evaluation(), reaction, tmp_path), compound, excitation
-    )
+    rows = as_talys(export.write_talys(fymdn.shipped(), reaction, tmp_path), compound, excitation)
     drawn = rows[rng.choice(len(rows), 200_000, p=rows[:, 4] / rows[:, 4].sum())]
     charge, mass, mean, width = np.vstack([drawn[:, [0, 1, 7, 8]], drawn[:, [2, 3, 9, 10]]]).T
     counts = evaporated(charge.astype(int), mass.astype(int), rng.normal(mean, width), rng)

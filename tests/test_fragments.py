@@ -10,10 +10,6 @@ import pytest
 from scipy.stats import skew
 
 import fymdn
-from fymdn import evaluation
-from fymdn.evaluation import shipped_evaluation
-from fymdn.evaluation.scission import figures, fitting
-from fymdn.evaluation.scission.observations import Observed
 from fymdn.physics.masses import drop_binding_mev, mass_mev
 from fymdn.reactions import Reaction
 from fymdn.table import measurement_table
@@ -181,11 +177,10 @@ def test_masses_beyond_the_table_follow_the_drop():
     ids=lambda rows: rows["quantity"][0],
 )
 def test_the_derivatives_match_finite_differences(rows):
-    model, rng = shipped_evaluation(), np.random.default_rng(0)
-    part = model.scission[fitting.measures(rows)[0]]
-    given = fitting.cases_of(model)(Reaction.parse(U), 9.0)
-    setup = Observed.of(measurement_table(rows), part.model, given).setup
-    x = 0.05 * rng.standard_normal(setup.layout.size)
+    setup = fymdn.shipped().setup(measurement_table(rows.assign(energy_mev=9.0)))[0]
+    rng = np.random.default_rng(0)
+    sizes = np.concatenate([np.full(len(own), t.size) for t, own in setup.layout.places.items()])
+    x = np.minimum(0.05, sizes) * rng.standard_normal(setup.layout.size)
     jacobian = setup.linearise(x)[1]
     for term, places in setup.layout.places.items():
         step = np.zeros_like(x)
@@ -254,11 +249,12 @@ def test_element_yields_teach_a_stronger_even_odd_effect_and_the_report_shows_th
     model = fymdn.evaluate(pd.concat([rows, *others], ignore_index=True))
     gain = (model.fragments(CM, 1.0).charge_yields - old.charge_yields) @ even / 2
     assert 0.01 < gain < 0.1
-    panels = {ax.get_ylabel(): ax for ax in figures.measured(model).axes}
+    panels = {ax.get_ylabel(): ax for ax in model.plot().axes}
     assert len(panels) == 5
-    drawn = panels[figures.LABELS["element_yield"]].containers[0][0].get_ydata()
+    drawn = panels["Y(Z) (per fission)"].containers[0][0].get_ydata()
     np.testing.assert_allclose(np.array(drawn, float), given)
-    assert figures.measured(shipped_evaluation()) is None
+    with pytest.raises(ValueError, match="was given no data"):
+        fymdn.shipped().plot()
 
 
 def test_a_catalogued_set_is_known_and_can_be_taken_out(entries):
@@ -266,7 +262,7 @@ def test_a_catalogued_set_is_known_and_can_be_taken_out(entries):
     assert set(held.findings.query("rule == 'prior'")["action"]) == {"not counted again"}
     assert set(held.experiments.query("latest")["measures"]) == {"masses", "kinetic energy"}
     without = fymdn.evaluate(curium(), exclude=["14579003"])
-    old, new = (m.fragments("Cm-246(sf)") for m in (shipped_evaluation(), without))
+    old, new = (m.fragments("Cm-246(sf)") for m in (fymdn.shipped(), without))
     assert new.sources.empty
     assert new.tke_covariance.trace() > old.tke_covariance.trace()
     np.testing.assert_array_equal(new.mass_yields.round(12), old.mass_yields.round(12))
@@ -287,32 +283,17 @@ def test_without_a_prior_they_are_set_aside_with_a_reason():
 
 
 def test_terms_that_mean_something_else_are_refused():
-    model = shipped_evaluation()
-    part = model.scission["charge"]
-    changed = replace(part.model, laws=replace(part.model.laws, taper_u=5.0))
+    model = fymdn.shipped()
+    laws = model.posterior.model.scission._replace(taper_u=5.0)
+    changed = replace(model.posterior, model=replace(model.posterior.model, scission=laws))
     with pytest.raises(ValueError, match="no longer give the curves"):
-        replace(
-            model, scission=model.scission | {"charge": replace(part, model=changed)}
-        ).fragments(CF)
+        replace(model, posterior=changed).fragments(CF)
 
 
 def test_a_supplied_covariance_counts():
     """An error that all points share leaves the level as open as it was."""
     rows, common = curium(), 0.04 * np.eye(len(HEAVY)) + 25
     model = fymdn.evaluate(rows, covariance={"mine": common})
-    old, new = (m.fragments(CM, 1.0).average_tke for m in (shipped_evaluation(), model))
+    old, new = (m.fragments(CM, 1.0).average_tke for m in (fymdn.shipped(), model))
     assert abs(new.value - old.value) < 0.3
     assert new.error > 0.9 * old.error
-
-
-def test_a_refit_attaches_the_shipped_fragments_to_its_masses(entries, monkeypatch):
-    shipped = shipped_evaluation()
-    masses = replace(fitting.without_fragments(shipped), scission={})
-    monkeypatch.setattr("fymdn.evaluation.fitting.refit", lambda table, seed: masses)
-    fresh = evaluation.refit()
-    assert len(fresh.sets) == len(shipped.sets) > len(masses.sets)
-    for case in ((CF, None), (U, 14.0), (CM, 1.0)):
-        new, old = (model.fragments(*case) for model in (fresh, shipped))
-        np.testing.assert_allclose(new.tke_mean, old.tke_mean, atol=0.02)
-        np.testing.assert_allclose(new.charge_yields, old.charge_yields, atol=1e-4)
-    assert not evaluation.refit(fymdn.measurements("Cm-246(sf)")).scission

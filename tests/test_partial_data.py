@@ -4,8 +4,7 @@ import pytest
 
 import fymdn
 from fymdn.metrics import shape_summary
-from fymdn.validation import simulation
-from notebooks import methods, rivals
+from notebooks.studies import fitters, methods, simulation
 
 CM = "Cm-247(nth,f)"
 
@@ -79,7 +78,7 @@ def test_chi_square_and_mcmc_agree_where_theory_says_they_must():
     table = simulation.experiments(
         "U-235(n,f)", 0, masses, truth, scenario, np.random.default_rng(1)
     )
-    least_squares, chain = rivals.chi_square(table), rivals.mcmc(table)
+    least_squares, chain = fitters.chi_square(table), fitters.mcmc(table)
     assert least_squares.diagnostics["chi2_per_dof"] == pytest.approx(1, abs=0.2)
     assert chain.diagnostics["chain_in_autocorrelations"] >= 50
     a, b = least_squares.true_curve(window), chain.true_curve(window)

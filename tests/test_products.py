@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 import fymdn
 from fymdn.metrics import shape_summary
-from fymdn.validation import simulation
+from notebooks.studies import simulation
 
 U, CF, CM = "U-235(n,f)", "Cf-252(sf)", "Cm-247(n,f)"
 POST = "post-neutron"

@@ -11,8 +11,10 @@ from bs4 import BeautifulSoup
 from made_up_exfor import entry
 
 import fymdn
-from fymdn import catalogue, evaluation, export, plots, quantities, references
+from fymdn import catalogue, export, plots, quantities, references
 from fymdn.cli import main
+from fymdn.evaluation import sources
+from fymdn.evaluation.evaluate import resolved
 from fymdn.resources import beside_notebooks
 
 report = beside_notebooks("report")
@@ -35,7 +37,7 @@ def measured(name, energy=2.0, reaction=CM, stage="pre-neutron"):
 
 
 def run_on(table, prior="shipped", **options):
-    before = evaluation.resolved(prior)
+    before = resolved(prior)
     return report.Run(table, before, fymdn.evaluate(table, prior=before, **options))
 
 
@@ -95,7 +97,7 @@ def test_it_says_what_was_joined_repeated_replaced_and_taken_out():
     assert "mine in place of an earlier version" in words(report.sections.opening(revised))
     assert "mine: a revision of the prior's mine" in words(report.sections.data(revised))
 
-    without = run_on(report.inputs.stand_in(first.model, ["twin"]), first.model, exclude=["twin"])
+    without = run_on(None, first.model, exclude=["twin"])
     assert "takes twin out of" in words(report.sections.opening(without))
     assert {"mine", "twin, taken out"} <= set(legend_of(next(figures.of_case(without.cases[0]))))
 
@@ -166,10 +168,10 @@ def test_exclude_takes_an_entry_or_an_experiment():
     sets = pd.DataFrame(
         {"dataset": ["22780002", "22780005.1", "a", "b"], "experiment": list("eexx")}
     )
-    assert report.inputs.datasets_named(["22780", "b"], sets) == ["22780002", "22780005.1", "b"]
-    assert report.inputs.datasets_named(["x"], sets) == ["a", "b"]
+    assert sources.named(["22780", "b"], sets) == {"22780002", "22780005.1", "b"}
+    assert sources.named(["x"], sets) == {"a", "b"}
     with pytest.raises(ValueError, match="'2278', which is no dataset"):
-        report.inputs.datasets_named(["2278"], sets)
+        sources.named(["2278"], sets)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ import pytest
 from test_fit import CM, curve
 
 import fymdn
-from fymdn.evaluation import model as model_module
-from fymdn.evaluation import saving, shapes, shipped_evaluation, terms
-from fymdn.resources import shipped
+from fymdn.evaluation import refit
+from fymdn.evaluation.experiments import terms as instruments
+from fymdn.evaluation.nature import bases, terms
+from fymdn.resources import bundled
 
-SHIPPED, CF = shipped("data") / "evaluation.npz", "Cf-252(sf)"
+SHIPPED, CF = bundled("data") / "evaluation.npz", "Cf-252(sf)"
 
 
 def rewritten(path, change):
@@ -22,14 +23,14 @@ def rewritten(path, change):
 
 
 def test_a_file_does_not_depend_on_the_codes_table_of_terms(monkeypatch):
-    for module in (terms, model_module):
-        monkeypatch.setattr(module, "TERMS", terms.TERMS[::-1])
+    for module in (terms, instruments, refit):
+        monkeypatch.setattr(module, "TERMS", module.TERMS[::-1])
     np.testing.assert_array_equal(fymdn.load(SHIPPED).predict(CF).mean, fymdn.predict(CF).mean)
 
 
 def test_a_changed_basis_is_noticed(monkeypatch):
-    monkeypatch.setitem(shapes._KINDS, "shift", shapes._KINDS["blur"])
-    with pytest.raises(ValueError, match="no longer give the curve that was saved"):
+    monkeypatch.setitem(bases.KINDS, "shift", bases.KINDS["blur"])
+    with pytest.raises(ValueError, match="no longer give the curves that were saved"):
         fymdn.load(SHIPPED).predict(CF)
 
 
@@ -40,7 +41,7 @@ def test_a_damaged_file_names_its_field(tmp_path):
 
 
 def test_the_file_states_its_resolution_and_stays_small():
-    assert saving.state(shipped_evaluation())["curve_resolution_fwhm_u"] == 0
+    assert json.loads(np.load(SHIPPED)["state"].tobytes())["curve_resolution_fwhm_u"] == 0
     assert SHIPPED.stat().st_size < 10e6
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 from scipy.stats import multivariate_normal
 
-from fymdn.evaluation.solve import Block, Rows, solve
+from fymdn.evaluation.inference.solve import Block, Rows, solve
 
 SIZE = 15
 
@@ -77,7 +77,8 @@ def test_the_solver_agrees_with_a_dense_solve(seed):
         ours = np.concatenate([getattr(found, name)[rows] for rows in exact["rows"]])
         np.testing.assert_allclose(ours, exact[name], atol=1e-9)
     for group in top.parts:
-        index, spread = np.r_[top.unknowns, group.unknowns], found.spread(top, group)
+        index = np.r_[top.unknowns, group.unknowns]
+        spread = found.spread(top, group, wanted=index)
         np.testing.assert_allclose(
             spread @ spread.T, exact["covariance"][np.ix_(index, index)], atol=1e-9
         )

@@ -8,10 +8,11 @@ from scipy.stats import norm
 
 from fymdn import catalogue
 from fymdn.cli import main
-from fymdn.resources import shipped
+from fymdn.resources import bundled
 from fymdn.table import CURVE
-from fymdn.validation import cross_validation, folds, scores, simulation, studies
-from fymdn.validation.baselines import Forecast
+from notebooks.studies import cross_validation, folds, runner, scores, simulation
+from notebooks.studies.baselines import Forecast
+from notebooks.studies.published import Published
 
 
 def test_crps_has_the_gaussians_closed_form():
@@ -41,21 +42,31 @@ def test_each_experiment_weighs_the_same():
 
 
 def test_the_committed_scores_cover_the_committed_list_of_curves(entries):
-    listed = studies.read(shipped("data") / "validation" / "scored_curves.csv")
+    listed = runner.read(bundled("data") / "validation" / "scored_sets.csv")
     pd.testing.assert_frame_equal(
-        folds.scored_curves(catalogue.screened()), listed, check_dtype=False
+        folds.scored_sets(catalogue.screened_whole()), listed, check_dtype=False
     )
-    scored = studies.scores("cross-validation").query(
+    scored = runner.stored("cross-validation").query(
         "method == 'fymdn' and held_out == 'experiment'"
     )
-    assert sorted(scored["dataset"]) == sorted(listed["dataset"])
+    masses = [own.loc[own["kind"].isin(folds.OF_MASSES), "dataset"] for own in (scored, listed)]
+    assert sorted(masses[0]) == sorted(masses[1])
+
+
+def test_each_experiment_is_held_out_once_and_every_fold_was_scored():
+    sets, committed = runner.stored("scored_sets"), runner.stored("cross-validation")
+    every = folds.folds(sets)
+    assert set(every) == set(committed.query("method == 'fymdn'")["part"])
+    held = [name for own in every.values() if own.column == "experiment" for name in own.values]
+    assert sorted(held) == sorted(set(sets["experiment"]))
 
 
 def test_a_fold_holds_out_whole_experiments_and_their_copies(entries):
-    screened = catalogue.screened()
-    groups = folds.experiment_folds(folds.scored_curves(screened), cross_validation.FOLDS)
-    (group,) = [names for names in groups if "40194" in names]
-    training, held = cross_validation.split(screened, "experiment", group)
+    screened = catalogue.screened_whole()
+    (fold,) = [
+        own for own in folds.folds(folds.scored_sets(screened)).values() if "40194" in own.values
+    ]
+    training, held = cross_validation.split(screened, fold)
     assert not training["dataset"].str.match("40194|40282|40284").any()
     assert {"40194008", "40284007", "40284013"} <= set(held["dataset"])
     assert training[CURVE].merge(held[CURVE]).empty
@@ -76,6 +87,7 @@ def assert_repeats(fresh, committed):
             pd.testing.assert_series_equal(ours, theirs, rtol=tolerance, atol=0)
 
 
+@pytest.mark.full
 def test_a_fold_of_the_cross_validation_repeats_the_committed_scores(entries, tmp_path):
     assert (
         main(
@@ -92,26 +104,32 @@ def test_a_fold_of_the_cross_validation_repeats_the_committed_scores(entries, tm
         )
         == 0
     )
-    committed = studies.scores("cross-validation").query("part == 'experiments-0'")
-    assert_repeats(studies.read(tmp_path / "cross-validation-partial.csv"), committed)
+    committed = runner.stored("cross-validation").query("part == 'experiments-0'")
+    fresh = runner.read(tmp_path / "cross-validation-partial.csv")
+    assert_repeats(fresh, committed)
+    found, expected = (
+        scores.summary(own.query("quantity != 'yield'")) for own in (fresh, committed)
+    )
+    np.testing.assert_allclose(found["error"], expected["error"], rtol=0.02)
+    np.testing.assert_allclose(found["inside_95"], expected["inside_95"], atol=0.03)
 
 
+@pytest.mark.full
 def test_the_rivals_repeat_their_committed_scores(entries, cgmf):
     files = (reference(name) / "mass_yields.csv" for name in ("libraries", "gef"))
-    fresh = cross_validation.tasks(cross_validation.Published(cgmf / "yamodel.dat", *files))[
-        "Pu-241(n,f) rivals"
-    ]()
-    assert_repeats(fresh, studies.scores("cross-validation").query("part == 'Pu-241(n,f) rivals'"))
+    fresh = cross_validation.tasks(Published(cgmf / "yamodel.dat", *files))["Pu-241(n,f) rivals"]()
+    assert_repeats(fresh, runner.stored("cross-validation").query("part == 'Pu-241(n,f) rivals'"))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("study", "part"), [("sparse-data", "Th-232(n,f)"), ("methods", "U-235(n,f) 23764")]
 )
 def test_a_part_of_a_notebooks_study_repeats_the_committed_scores(entries, tmp_path, study, part):
     assert main(["study", study, "--only", part, "--jobs", "1", "--out", str(tmp_path)]) == 0
     tables = (
-        studies.read(tmp_path / f"{study}-partial.csv"),
-        studies.scores(study).query("part == @part"),
+        runner.read(tmp_path / f"{study}-partial.csv"),
+        runner.stored(study).query("part == @part"),
     )
     # The chain of MCMC and the start of a network differ from one CPU to the next.
     assert_repeats(
@@ -119,6 +137,7 @@ def test_a_part_of_a_notebooks_study_repeats_the_committed_scores(entries, tmp_p
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "part", ["five experiments", "three, updating the prior", "as emitted, detectors and products"]
 )
@@ -126,14 +145,14 @@ def test_the_simulation_repeats_the_committed_scores(part):
     one, seeds = simulation.tasks()[part].args
     tables = (
         simulation.trials(one, seeds[:2]),
-        studies.scores("simulation").query("part == @part")[:2],
+        runner.stored("simulation").query("part == @part")[:2],
     )
     assert_repeats(*(t.assign(method="", kind="") for t in tables))
 
 
 def test_the_readme_quotes_the_committed_scores():
-    text = (shipped("data").parent / "README.md").read_text(encoding="utf-8")
-    every = studies.scores("cross-validation").query("passed")
+    text = (bundled("data").parent / "README.md").read_text(encoding="utf-8")
+    every = runner.stored("cross-validation").query("passed")
 
     def chosen(kind, held_out):
         return every[(every["kind"] == kind) & (every["held_out"] == held_out)]
@@ -162,16 +181,32 @@ def test_the_readme_quotes_the_committed_scores():
     assert f"{ratio('ENDF/B-VIII.1', 'log_error', 'products')} of it below" in text
 
 
+def test_the_committed_energies_and_charges_beat_the_rivals_with_honest_intervals():
+    committed = runner.stored("cross-validation").query("quantity != 'yield'")
+    summary = scores.summary(committed)
+    assert summary.loc[("experiment", "tke"), "error"] < 1.55
+    assert summary.loc[("reaction", "tke"), "error"] < 2.1
+    coverage = summary.loc["experiment"]
+    # Four of the seven experiments with fractional yields have too few points to weigh alone.
+    assert coverage["inside_95"].drop("fractional_yield").between(0.90, 0.98).all()
+    assert (coverage["pooled_95"] > 0.90).all()
+    for quantity, rivals in (("tke", 2), ("element_yield", 3)):
+        own = committed[
+            (committed["held_out"] == "experiment") & (committed["quantity"] == quantity)
+        ]
+        assert (scores.compare(own, "error")["ratio"] < 1).sum() == rivals
+
+
 def test_a_resumed_study_notices_a_refit(tmp_path, monkeypatch):
     def count():
         runs.append(1)
         return pd.DataFrame({"runs": [len(runs)]})
 
     runs = []
-    monkeypatch.setattr(studies, "shipped", lambda _: tmp_path)
+    monkeypatch.setattr(runner, "bundled", lambda _: tmp_path)
     for contents in (b"first", b"first", b"refitted"):
         (tmp_path / "evaluation.npz").write_bytes(contents)
-        studies.run("study", {"a": count}, tmp_path, jobs=1)
+        runner.run("study", {"a": count}, tmp_path, jobs=1)
     assert len(runs) == 2
 
 
@@ -185,7 +220,7 @@ def test_a_study_resumes_after_a_failure(tmp_path):
     log = []
     tasks = {name: partial(task, name, log) for name in "ab"}
     with pytest.raises(RuntimeError):
-        studies.run("study", tasks, tmp_path, jobs=1)
-    assert list(studies.read(studies.run("study", tasks, tmp_path, jobs=1))["value"]) == [1, 3]
-    studies.run("study", tasks, tmp_path, jobs=1, settings=b"changed")
+        runner.run("study", tasks, tmp_path, jobs=1)
+    assert list(runner.read(runner.run("study", tasks, tmp_path, jobs=1))["value"]) == [1, 3]
+    runner.run("study", tasks, tmp_path, jobs=1, settings=b"changed")
     assert log == ["a", "b", "b", "a", "b"]

@@ -209,7 +209,7 @@ def _parser() -> argparse.ArgumentParser:
         "--yamodel",
         type=_path,
         metavar="FILE",
-        help="CGMF's yamodel.dat, to score it too; for fragments, beside its tkemodel.dat",
+        help="CGMF's yamodel.dat, to score it too, and any tkemodel.dat beside it",
     )
     add(
         "--libraries",
@@ -221,6 +221,6 @@ def _parser() -> argparse.ArgumentParser:
         "--gef",
         type=Path,
         metavar="FILE",
-        help="a table of GEF's yields, likewise; for fragments, each beside its charge_yields.csv",
+        help="a table of GEF's yields, likewise; for both, any charge_yields.csv beside it too",
     )
     return parser

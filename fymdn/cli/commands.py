@@ -21,9 +21,9 @@ def predict(
     import pandas as pd
 
     from fymdn import export
-    from fymdn.evaluation import Evaluation, shipped_evaluation
+    from fymdn.evaluation.results.evaluation import Evaluation
 
-    source = fymdn.load(model, kinds=("evaluation", "samples")) if model else shipped_evaluation()
+    source = fymdn.load(model, kinds=("evaluation", "samples")) if model else fymdn.shipped()
     energies: list[float | None] = list(dict.fromkeys(energies_mev))
     if isinstance(source, Evaluation):
         options: dict[str, Any] = {"stage": stage, "excitation_mev": excitation_mev}
@@ -43,7 +43,7 @@ def predict(
         if isinstance(source, Evaluation):
             export.write_yamodel(source, curves[0].reaction, scratch)
             export.write_bibtex(curves[0], scratch)
-            if source.scission:
+            if source.has_fragments:
                 export.write_tkemodel(source, curves[0].reaction, scratch)
                 export.write_talys(source, curves[0].reaction, scratch)
             if len(curves) > 1:
@@ -113,26 +113,15 @@ def reproduce(
 
 
 def refit(out: Path, seed: int) -> None:
-    from fymdn import evaluation
+    from fymdn.evaluation.refit import refit
 
-    model = evaluation.refit(seed=seed)
+    model = refit(fymdn.catalogue.screened_whole().table, seed)
     model.save(out)
     print(f"{model}, saved as {out}")
 
 
 def study(name: str, out: Path, jobs: int, only: list[str], **files: Path | None) -> None:
     from fymdn.resources import beside_notebooks
-    from fymdn.validation import cross_validation, fragment_rivals, fragments, simulation, studies
 
-    published = cross_validation.Published(**files)
-    if name == "cross-validation":
-        tasks = cross_validation.tasks(published)
-    elif name == "fragments":
-        tasks = fragments.tasks(published)
-        files |= {str(path): path for path in fragment_rivals.files(published).values()}
-    else:
-        home = simulation if name == "simulation" else beside_notebooks(name.replace("-", "_"))
-        tasks = home.tasks()
-    settings = b"".join(path.read_bytes() for path in files.values() if path)
-    path = studies.run(name, tasks, out, jobs=jobs, only=only, settings=settings)
+    path = beside_notebooks("studies.commands").run(name, out, jobs, only, **files)
     print(f"The scores are in {path}")

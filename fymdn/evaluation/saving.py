@@ -1,32 +1,30 @@
-"""An evaluation in a file of format 2, which holds its whole model and not only coefficients."""
+"""An evaluation as named fields, which hold its whole model and not only coefficients."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fymdn.evaluation import shapes, systematics, terms
-from fymdn.evaluation.belief import WITNESS_MEV, Belief
-from fymdn.evaluation.model import Detector, Model
-from fymdn.evaluation.scatter import Scatter
-from fymdn.evaluation.scission import terms as scission
-from fymdn.evaluation.scission import witness
-from fymdn.evaluation.scission.model import Part, PartModel
-from fymdn.evaluation.shapes import Basis
-from fymdn.evaluation.systematics import OwnModes, Systematics
-from fymdn.evaluation.terms import Term
+from fymdn.evaluation.changes import Changes, SetKey
+from fymdn.evaluation.experiments.scatter import Scatter
+from fymdn.evaluation.experiments.terms import METHODS
+from fymdn.evaluation.inference.terms import EVALUATED, PRIVATE, TAIL_KINDS, Term
+from fymdn.evaluation.nature import bases, systematics
+from fymdn.evaluation.nature.model import Detector, Model, Scission
+from fymdn.evaluation.nature.systematics import OwnModes, Systematics
+from fymdn.evaluation.posterior import CHECK_MEV, WHOLE, Coefficients, Posterior
 from fymdn.physics.chances import Chances, MeanChance
 from fymdn.physics.neutrons import Sawtooth
+from fymdn.quantities import PARTS
+from fymdn.screening.findings import as_table, from_table
 from fymdn.storage.schema import Numbers, OneOf
 
-if TYPE_CHECKING:
-    from fymdn.evaluation.result import Evaluation
-
+TABLES = ("sets", "experiments", "added")
 State = dict[str, Any]
 # For each plain record: {its field in a file: (the attribute, its schema)}.
 Fields = dict[str, tuple[str, Any]]
 _BASIS: Fields = {
-    "kind": ("kind", OneOf(*shapes.KINDS)),
+    "kind": ("kind", OneOf(*bases.KINDS)),
     "along": ("along", OneOf("distance", "heavy mass", "mass")),
     "first_centre_u": ("start", float),
     "last_centre_u": ("stop", float),
@@ -34,18 +32,20 @@ _BASIS: Fields = {
     "width_in_spacings": ("width", float),
     "growth_exponent": ("growth", float),
     "floor_yield": ("floor", float),
-    "times": ("times", OneOf(*shapes.FACTORS)),
+    "times": ("times", OneOf(*bases.FACTORS)),
     "columns": ("count", int),
     "growth_at_mass_230": ("remote", float),
+    "energy_knots_mev": ("knots_mev", [float]),
 }
 _TERM: Fields = {
-    "level": ("level", OneOf(*terms.EVALUATED, *terms.PRIVATE)),
-    "of": ("of", OneOf(terms.NATURE, *terms.METHODS)),
+    "level": ("level", OneOf(*EVALUATED, *PRIVATE)),
+    "of": ("of", OneOf(*PARTS, *METHODS)),
     "name": ("name", str),
-    "acts_on": ("acts_on", OneOf(*terms.QUANTITIES)),
+    "acts_on": ("acts_on", str),
     "size": ("size", float),
     "unit": ("unit", str),
     "learned": ("learned", bool),
+    "tail": ("tail", OneOf(*TAIL_KINDS)),
 }
 _CHANCES: Fields = {
     "threshold_mev": ("threshold_mev", float),
@@ -77,11 +77,12 @@ _DETECTOR: Fields = {
     "stray_share": ("stray_share", float),
     "stray_width_over_core": ("stray_width", float),
 }
-_LAWS: Fields = {
+_SCISSION: Fields = {
     "distance_over_radii_by_mode_fm": ("distances_fm", [float]),
     "tke_width_by_mode_mev": ("widths_mev", [float]),
     "tke_recoil_sigma_mev": ("recoil_mev", float),
     "tke_resolution_sigma_mev": ("resolution_mev", float),
+    "balance_is_drawn": ("balance_is_drawn", bool),
     "polarisation_charges": ("polarisation", float),
     "taper_u": ("taper_u", float),
     "charge_width": ("charge_width", float),
@@ -89,22 +90,27 @@ _LAWS: Fields = {
     "log_pairing_per_fissility": ("pairing_per_fissility", float),
     "log_pairing_per_10_mev": ("pairing_per_heat", float),
 }
-_SCISSION_MEANING = {
-    "given": "the modes' shares, chances, Y(A) and neutrons of the masses in this file",
+_COEFFICIENTS: Fields = {
+    "mean": ("mean", Numbers("coefficients")),
+    "std": ("std", Numbers("coefficients")),
+    "correlation_root": ("triangle", Numbers("triangle", whole=True)),
+    "sizes": ("sizes", {str: float}),
+    "checks": ("checks", OneOf(None, Numbers("curves", "masses"))),
+}
+# Statements of what the numbers mean. A file that says otherwise is refused.
+_MEANING = {
+    "coefficients": "shared, then system terms, each in the order of terms",
+    "covariance": f"R @ R.T, with R = std[:, None] * L / {WHOLE}, and L's lower triangle by rows",
+    "shared_update": "of z in mean + R @ z, for the shared terms of any reaction not updated",
+    "network": "typical + variation * (bias + x @ direct + tanh(x @ inner + inner_bias) @ outer)",
+    "modes": ", ".join(f"({name})" for name in systematics.OUTPUTS),
+    "checks": f"at {CHECK_MEV:g} MeV, for mean + std * cos(check_phases): Y(A) at each stage, "
+    "then the first chance's mean TKE, mean square TKE and largest p(Z | A)",
+    "noises": "levels of (Y / 0.06) ** exponent: for detectors 1 and 0, for products 1.6",
     "tke": "each mode: 1.44 Z_L Z_H / (distance (A_L^(1/3) + A_H^(1/3))) MeV + surplus",
     "surplus": "the mean over Y(A) of Q + E* - neutrons * (S_2n / 2 + 1.3) - 6.8 MeV - the rest",
     "charge": "log p = -(Z - Zp)^2 / (2 width^2) + (-1)^Z_L (pairing + |t| light) + |t| tin",
     "zp": "A Z_c / A_c - t polarisation, with t = tanh((A - A_c / 2) / taper)",
-    "witness": witness.MEANING,
-}
-# Statements of what the numbers mean. A file that says otherwise is refused.
-_MEANING = {
-    "coefficients": "shared, then nucleus, then energy terms, each in the order of terms",
-    "covariance": "R @ R.T, with R = std[:, None] * correlation_root",
-    "network": "typical + variation * (bias + x @ direct + tanh(x @ inner + inner_bias) @ outer)",
-    "modes": ", ".join(f"({name})" for name in systematics.OUTPUTS),
-    "witness": f"the yields at each stage at {WITNESS_MEV:g} MeV, for mean + std * cos(index)",
-    "noises": "levels of (Y / 0.06) ** exponent: for detectors 1 and 0, for products 1.6",
 }
 _WEIGHTS = {
     "inner": Numbers("members", "inputs", "nodes"),
@@ -113,37 +119,13 @@ _WEIGHTS = {
     "direct": Numbers("members", "inputs", "outputs"),
     "bias": Numbers("members", "one", "outputs"),
 }
-_BELIEF = {
-    "mean": Numbers("coefficients"),
-    "std": Numbers("coefficients"),
-    "correlation_root": Numbers("coefficients", "coefficients"),
-    "sizes": {str: float},
-    "witness": OneOf(None, Numbers("stages", "masses")),
-}
-_TABLES = ("sets", "experiments", "findings", "added")
 
 
 def _schema(fields: Fields) -> State:
     return {name: schema for name, (_, schema) in fields.items()}
 
 
-_PART = {
-    "laws": _schema(_LAWS),
-    "terms": [
-        _schema(_TERM)
-        | {"of": OneOf(terms.NATURE, *scission.METHODS), "acts_on": OneOf(*scission.QUANTITIES)}
-        | {
-            "basis": _schema(_BASIS)
-            | {"kind": OneOf(*scission.KINDS), "times": OneOf(*scission.FACTORS)}
-        }
-    ],
-    "energy_knots_mev": [float],
-    "witness": Numbers("curves", "witness masses"),
-    "reactions": {str: _BELIEF},
-    "reactions_before_added": {str: _BELIEF},
-    "shared": _BELIEF,
-}
-_MASSES = {
+SCHEMA = {
     "meaning": _MEANING,
     "curve_resolution_fwhm_u": float,
     "tail_ceiling_yield": float,
@@ -158,27 +140,29 @@ _MASSES = {
         {"modes_and_slopes_per_mev": {str: Numbers("two", "outputs")}},
     ),
     "terms": [_schema(_TERM) | {"basis": _schema(_BASIS)}],
-    "energy_knots_mev": [float],
     "chances": OneOf(_schema(_CHANCES), _schema(_MEAN_CHANCE)),
     "sawtooth": OneOf(None, _schema(_SAWTOOTH)),
+    "scission": OneOf(None, _schema(_SCISSION)),
     "typical_detector": _schema(_DETECTOR),
     "noise_levels": {str: Numbers("experiments", "noises")},
     "calibration_factors": {str: float},
-    "reactions": {str: _BELIEF},
-    "reactions_before_added": {str: _BELIEF},
-    "shared": _BELIEF,
-    **{name: {str: [Any]} for name in _TABLES},
+    "check_phases": Numbers("all coefficients", whole=True),
+    "reactions": {str: _schema(_COEFFICIENTS)},
+    "updated_reactions": {str: _schema(_COEFFICIENTS)},
+    "shared": _schema(_COEFFICIENTS),
+    "shared_update": OneOf(None, _schema(_COEFFICIENTS)),
+    **{name: {str: [Any]} for name in (*TABLES, "findings", "latest_sets")},
 }
-# A file of an evaluation without kinetic energies and charges has no field for them. They are
-# checked first, before the masses' shared belief has set the length of the axis "coefficients".
-SCHEMA = OneOf(_MASSES, {"scission_meaning": _SCISSION_MEANING, "scission": {str: _PART}} | _MASSES)
 
 
-def state(evaluation: "Evaluation") -> State:
-    model, source = evaluation.model, evaluation.model.systematics
+def state(posterior: Posterior, changes: Changes, tables: dict[str, pd.DataFrame]) -> State:
+    model, source = posterior.model, posterior.model.systematics
+    latest = pd.DataFrame(changes.added, columns=SetKey._fields)
+    tables = tables | {"findings": as_table(changes.findings), "latest_sets": latest}
     return {
         "meaning": _MEANING,
         "curve_resolution_fwhm_u": model.fwhm_u,
+        "tail_ceiling_yield": model.tail_ceiling,
         "systematics": {"modes_and_slopes_per_mev": source.lines}
         if isinstance(source, OwnModes)
         else {
@@ -189,75 +173,54 @@ def state(evaluation: "Evaluation") -> State:
             "members_blind_to": source.blind,
         },
         "terms": [_written(t, _TERM) | {"basis": _written(t.basis, _BASIS)} for t in model.terms],
-        "energy_knots_mev": model.knots_mev,
-        "tail_ceiling_yield": model.tail_ceiling,
         "chances": _written(
             model.chances, _CHANCES if isinstance(model.chances, Chances) else _MEAN_CHANCE
         ),
         "sawtooth": model.sawtooth and _written(model.sawtooth, _SAWTOOTH),
+        "scission": _written(model.scission, _SCISSION) if model.has_fragments else None,
         "typical_detector": _written(model.detector, _DETECTOR),
-        "noise_levels": evaluation.scatter.noises,
-        "calibration_factors": evaluation.scatter.factors,
-        "reactions": {name: _belief_state(own) for name, own in evaluation.beliefs.items()},
-        "reactions_before_added": {
-            name: _belief_state(own) for name, own in evaluation.before.items()
+        "noise_levels": posterior.scatter.noises,
+        "calibration_factors": posterior.scatter.factors,
+        "check_phases": posterior.phases,
+        "reactions": {k: _written(own, _COEFFICIENTS) for k, own in posterior.reactions.items()},
+        "updated_reactions": {
+            k: _written(own, _COEFFICIENTS) for k, own in posterior.updated.items()
         },
-        "shared": _belief_state(evaluation.shared),
-        **{name: _columns(getattr(evaluation, name)) for name in _TABLES},
-        **_scission_state(evaluation.scission),
+        "shared": _written(posterior.shared, _COEFFICIENTS),
+        "shared_update": posterior.shared_update
+        and _written(posterior.shared_update, _COEFFICIENTS),
+        **{name: _columns(table) for name, table in tables.items()},
     }
-
-
-def _scission_state(scission: dict[str, Part]) -> State:
-    saved = {
-        method: {
-            "laws": _written(part.model.laws, _LAWS),
-            "terms": [
-                _written(t, _TERM) | {"basis": _written(t.basis, _BASIS)} for t in part.model.terms
-            ],
-            "energy_knots_mev": part.model.knots_mev,
-            "witness": part.witness,
-            "reactions": {name: _belief_state(own) for name, own in part.beliefs.items()},
-            "reactions_before_added": {
-                name: _belief_state(own) for name, own in part.before.items()
-            },
-            "shared": _belief_state(part.shared),
-        }
-        for method, part in scission.items()
-    }
-    return {"scission_meaning": _SCISSION_MEANING, "scission": saved} if saved else {}
-
-
-def _part(method: str, saved: State) -> Part:
-    model = PartModel.of(
-        method,
-        (
-            Term(**_read(t, _TERM), basis=scission.Shape(**_read(t["basis"], _BASIS)))
-            for t in saved["terms"]
-        ),
-        scission.Laws(**_read(saved["laws"], _LAWS)),
-        tuple(saved["energy_knots_mev"]),
-    )
-    return Part(model, saved["witness"], _belief(saved["shared"]), *_beliefs(saved, model))
-
-
-def _beliefs(saved: State, model: Model) -> tuple[dict[str, Belief], dict[str, Belief]]:
-    beliefs, before = (
-        {name: _belief(own) for name, own in saved[key].items()}
-        for key in ("reactions", "reactions_before_added")
-    )
-    for name, belief in (*beliefs.items(), *before.items()):
-        if len(belief.mean) != model.evaluated.size:
-            raise ValueError(
-                f"{name} has {len(belief.mean)} coefficients, and the terms {model.evaluated.size}"
-            )
-    return beliefs, before
 
 
 def parts(saved: State) -> State:
     """The arguments of `Evaluation`."""
+    model = _model(saved)
+    reactions, updated = (
+        {name: _coefficients(name, own, model.evaluated.size) for name, own in saved[key].items()}
+        for key in ("reactions", "updated_reactions")
+    )
+    shared, moved = (
+        saved[key] and _coefficients(key, saved[key], len(saved["shared"]["mean"]))
+        for key in ("shared", "shared_update")
+    )
+    scatter = Scatter(saved["noise_levels"], saved["calibration_factors"])
+    tables = {name: pd.DataFrame(saved[name]) for name in TABLES}
+    if "correlation" in tables["added"]:
+        tables["added"]["correlation"] = tables["added"]["correlation"].map(_unlisted)
+    latest = map(SetKey._make, zip(*(saved["latest_sets"][k] for k in SetKey._fields), strict=True))
+    return {
+        "posterior": Posterior(
+            model, scatter, shared, reactions, saved["check_phases"], updated, moved
+        ),
+        "changes": Changes(tuple(latest), tuple(from_table(pd.DataFrame(saved["findings"])))),
+        **tables,
+    }
+
+
+def _model(saved: State) -> Model:
     source, chances = saved["systematics"], saved["chances"]
-    model = Model(
+    return Model(
         Systematics(
             source["weights"],
             tuple(source["inputs"]),
@@ -268,36 +231,25 @@ def parts(saved: State) -> State:
         if "weights" in source
         else OwnModes(source["modes_and_slopes_per_mev"]),
         tuple(
-            Term(**_read(t, _TERM), basis=Basis(**_read(t["basis"], _BASIS)))
+            Term(**_read(t, _TERM), basis=bases.Basis(**_read(t["basis"], _BASIS)))
             for t in saved["terms"]
         ),
         Chances(**_read(chances, _CHANCES))
         if "threshold_mev" in chances
         else MeanChance(**_read(chances, _MEAN_CHANCE)),
         saved["sawtooth"] and Sawtooth(**_read(saved["sawtooth"], _SAWTOOTH)),
+        Scission(**_read(saved["scission"], _SCISSION)) if saved["scission"] else Scission(),
         Detector(**_read(saved["typical_detector"], _DETECTOR)),
         saved["curve_resolution_fwhm_u"],
-        tuple(saved["energy_knots_mev"]),
         saved["tail_ceiling_yield"],
     )
-    beliefs, before = _beliefs(saved, model)
-    methods = scission.METHODS if "scission" in saved else ()
-    tables = {name: pd.DataFrame(saved[name]) for name in _TABLES}
-    if "correlation" in tables["added"]:
-        lines = tables["added"]["correlation"]
-        tables["added"]["correlation"] = lines.map(
-            lambda line: tuple(line) if isinstance(line, list) else line
-        )
-    scatter = Scatter(saved["noise_levels"], saved["calibration_factors"])
-    return {
-        "model": model,
-        "scatter": scatter,
-        "shared": _belief(saved["shared"]),
-        "beliefs": beliefs,
-        "before": before,
-        "scission": {method: _part(method, saved["scission"][method]) for method in methods},
-        **tables,
-    }
+
+
+def _coefficients(name: str, saved: State, size: int) -> Coefficients:
+    own = Coefficients(**_read(saved, _COEFFICIENTS))
+    if (len(own.mean), len(own.triangle)) != (size, size * (size + 1) // 2):
+        raise ValueError(f"the coefficients of {name} are not the {size} that its terms have")
+    return own
 
 
 def _written(record: Any, fields: Fields) -> State:
@@ -305,21 +257,11 @@ def _written(record: Any, fields: Fields) -> State:
 
 
 def _read(saved: State, fields: Fields) -> State:
-    return {
-        attribute: tuple(saved[name]) if isinstance(saved[name], list) else saved[name]
-        for name, (attribute, _) in fields.items()
-    }
+    return {attribute: _unlisted(saved[name]) for name, (attribute, _) in fields.items()}
 
 
-def _belief_state(belief: Belief) -> State:
-    numbers = {"mean": belief.mean, "std": belief.std, "correlation_root": belief.lower}
-    return numbers | {"sizes": belief.sizes, "witness": belief.witness}
-
-
-def _belief(saved: State) -> Belief:
-    return Belief(
-        *(saved[name] for name in ("mean", "std", "correlation_root", "sizes", "witness"))
-    )
+def _unlisted(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:

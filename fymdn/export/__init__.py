@@ -1,11 +1,11 @@
 """Files to pass on: curves, covariances, draws, input for CGMF and TALYS, sources, the report."""
 
-from fymdn.export.cgmf import write_yamodel
+from fymdn.export.cgmf.tkemodel import write_tkemodel
+from fymdn.export.cgmf.yamodel import write_yamodel
 from fymdn.export.report import write_html
 from fymdn.export.sources import write_bibtex
 from fymdn.export.tables import write_joint_covariance, write_table, write_yields
 from fymdn.export.talys import write_talys
-from fymdn.export.tkemodel import write_tkemodel
 
 __all__ = [
     "write_bibtex",

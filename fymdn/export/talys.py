@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fymdn.evaluation.result import Evaluation
+from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.export.tables import file_stem
 from fymdn.physics.compound import excitation_mev
-from fymdn.reactions import ELEMENTS, Reaction
+from fymdn.reactions import Reaction
 from fymdn.storage import replacing
 
 # TALYS interpolates linearly between them. The last leaves room to round the excitation upwards.
@@ -22,19 +22,18 @@ def write_talys(model: Evaluation, reaction: str, folder: str | PathLike[str]) -
     """Write a compound nucleus's first-chance fragments, at neutron energies to 20 MeV.
 
     Args:
-        model: An evaluation with kinetic energies, such as `shipped_evaluation()`.
+        model: An evaluation with kinetic energies, such as `fymdn.shipped()`.
         reaction: Such as "U-235(n,f)".
         folder: The files go to `U-235_nf_talys/U236` in it, which is the result. Copy that
             into TALYS's `structure/fission/ff/user`.
     """
     system = Reaction.parse(reaction)
-    element, mass = ELEMENTS[system.charge], system.compound_mass
-    name = f"{element}{mass:03d}"
+    name = system.nucleus.replace("-", "")
     target = Path(folder) / f"{file_stem(str(system))}_talys" / name
     # A file's name holds three digits of its energy, so the list must hold no more.
     energies = dict.fromkeys(f"{excitation_mev(system, e):.2e}" for e in _NEUTRON_ENERGIES_MEV)
     for energy in energies:
-        pairs = model.fragments(f"{element}-{mass}", excitation_mev=float(energy)).pairs()
+        pairs = model.fragments(system.nucleus, excitation_mev=float(energy)).pairs()
         with replacing(target / f"{name}_{energy}MeV_user.ff") as file:
             file.write(_text(system, energy, pairs).encode())
     with replacing(target / f"{name}_user.E") as file:

@@ -18,7 +18,7 @@ from traitlets import default
 from traitlets.config import Config
 
 from fymdn.notebook import figures, parameters
-from fymdn.resources import shipped
+from fymdn.resources import bundled
 
 PAPER_NOTEBOOKS = 5
 # The longest path of a Unix socket is 103 bytes on macOS. Jupyter adds a number to ours.
@@ -43,7 +43,7 @@ class _ThisPython(AsyncKernelManager):
 
 def find(names: Sequence[str], everything: bool = False) -> list[Path]:
     """Notebooks by number, name or path. No names means those of the paper, or `everything`."""
-    known = sorted(shipped("notebooks").glob("[0-9]*.ipynb"))
+    known = sorted(bundled("notebooks").glob("[0-9]*.ipynb"))
     found = []
     for name in names:
         stem = Path(name).stem

@@ -10,7 +10,7 @@ import numpy as np
 
 from fymdn.checks import Array, finite_array
 from fymdn.reactions import ELEMENTS, SECOND_CHANCE_MEV, Reaction, reaction_and_energy
-from fymdn.resources import shipped
+from fymdn.resources import bundled
 
 
 class FirstChanceWarning(UserWarning):
@@ -103,6 +103,6 @@ def read_yamodel(path: str | PathLike[str]) -> dict[Reaction, Array]:
 
 
 def _built_in() -> dict[Reaction, Array]:
-    lines = (shipped("data") / "three_gaussian.csv").read_text(encoding="utf-8").splitlines()
+    lines = (bundled("data") / "three_gaussian.csv").read_text(encoding="utf-8").splitlines()
     _, *rows = csv.reader(line for line in lines if not line.startswith("#"))
     return {Reaction.parse(name): np.array(values, dtype=float) for name, *values in rows}

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fymdn.quantities import CHARGES, DETECTOR, ENERGIES_AND_CHARGES, MASSLESS, MOMENTS
-from fymdn.resources import shipped
+from fymdn.resources import bundled
 from fymdn.screening.curve import Curve
 
 Record = dict[str, Any]
 
 
 def records() -> dict[str, list[Record]]:
-    return tomllib.loads((shipped("data") / "catalogue.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((bundled("data") / "catalogue.toml").read_text(encoding="utf-8"))
 
 
 def apply(curves: list[Curve]) -> None:

@@ -24,7 +24,7 @@ from fymdn.storage.format_2 import from_version_2
 FORMAT_VERSION = 3
 _KINDS = {
     "mass-energy": ("fymdn.mass_energy", "MassEnergyModel"),
-    "evaluation": ("fymdn.evaluation.result", "Evaluation"),
+    "evaluation": ("fymdn.evaluation.results.evaluation", "Evaluation"),
     "mdn": ("fymdn.mdn.model", "MDN"),
     "samples": ("fymdn.samples.model", "SampleModel"),
 }

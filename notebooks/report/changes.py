@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn import quantities
-from fymdn.checks import Array
-from fymdn.yields import Value, Yields
+from fymdn.yields import Yields
 
 from . import digits, markup
 from .markup import Html
@@ -19,9 +18,6 @@ _HEADINGS = {
     VALLEY: "Valley yield (%)",
     RATIO: "Peak-to-valley ratio",
 }
-# The evaluation takes a most probable mass as the mean of this power of the curve.
-_PEAK_POWER = 12
-_DRAWS = 1000
 
 
 def quoted(summary: pd.DataFrame, name: str) -> str:
@@ -77,33 +73,20 @@ def shape_table(case: Case, stage: str) -> Html:
 
 def singles_table(case: Case) -> Html:
     """Measured mean masses, widths and ν̄, beside what the evaluation expects of them."""
+    given = case.rows[case.rows["quantity"].isin(SINGLES)]
+    if given.empty:
+        return Html()
+    models = [case.run.prior] * bool(case.before()) + [case.run.model]
+    expected = [model.expected(given)[["expected", "expected_error"]] for model in models]
     rows = []
-    for row in case.rows[case.rows["quantity"].isin(SINGLES)].to_dict("records"):
-        results = [y for y in (case.before(row["stage"]), case.after(row["stage"])) if y]
-        if row["quantity"] == quantities.NUBAR:
-            name, value, expected = "prompt neutrons", row["yield"], [y.nubar for y in results]
-        else:
-            name, value = f"{row['quantity'].replace('_', ' ')} (u)", row["mass"]
-            resolution = row["resolution"] if row["resolution"] > 0 else None
-            draws = [_moment(y.as_measured(resolution), row["quantity"]) for y in results]
-            expected = [Value(own.mean(), own.std()) for own in draws]
+    for i, row in given.iterrows():
+        quantity = quantities.QUANTITIES[row["quantity"]]
         rows.append(
             [
-                f"{case.run.named([row['dataset']])}: {name}",
-                digits.plus_minus(value, row["uncertainty"]),
-                *(digits.plus_minus(*pair) for pair in expected),
+                f"{case.run.named([row['dataset']])}: {quantity.label} ({quantity.unit})",
+                digits.plus_minus(row[quantity.column], row["uncertainty"]),
+                *(digits.plus_minus(*own.loc[i]) for own in expected),
             ]
         )
-    if not rows:
-        return Html()
     headings = ["", "Measured", *(["Before", "After"] if case.before() else ["Evaluated"])]
     return markup.table("Single values, as an experiment would see them", headings, rows)
-
-
-def _moment(y: Yields, quantity: str) -> Array:
-    sign = -1 if quantity in (quantities.MEAN_LIGHT, quantities.PEAK_LIGHT) else 1
-    power = _PEAK_POWER if quantity in (quantities.PEAK_HEAVY, quantities.PEAK_LIGHT) else 1
-    centre = np.average(y.masses, weights=y.mean)
-    weights = y.sample(_DRAWS) ** power * (sign * (y.masses - centre) + 0.5).clip(0, 1)
-    mean, square = (weights @ y.masses**k / weights.sum(1) for k in (1, 2))
-    return np.sqrt(square - mean**2) if quantity == quantities.WIDTH else mean

@@ -6,9 +6,8 @@ import os
 import pandas as pd
 
 from fymdn import catalogue
-from fymdn.evaluation import Evaluation, holdings
-
-from .inputs import sketched
+from fymdn.evaluation.results.evaluation import Evaluation
+from fymdn.evaluation.sources import SKETCH, among, sketched
 
 
 def points(prior: Evaluation, sets: pd.DataFrame) -> pd.DataFrame:
@@ -19,17 +18,8 @@ def points(prior: Evaluation, sets: pd.DataFrame) -> pd.DataFrame:
             parts.append(table[among(table, sets)].assign(sketched=False))
             sets = sets[~among(sets, table)]
     return pd.concat([*parts, sketched(sets).assign(sketched=True)], ignore_index=True).astype(
-        dict.fromkeys(["energy_mev", *holdings.SKETCH], float)
+        dict.fromkeys(["energy_mev", *SKETCH], float)
     )
-
-
-def among(rows: pd.DataFrame, others: pd.DataFrame, by: list[str] = holdings.SET) -> pd.Series:
-    """Which rows belong to a set that `others` has too."""
-    ours, theirs = (
-        pd.MultiIndex.from_frame(table.reindex(columns=by).astype(object))
-        for table in (rows, others)
-    )
-    return pd.Series(ours.isin(theirs), rows.index, bool)
 
 
 def _catalogue() -> pd.DataFrame:
@@ -40,7 +30,7 @@ def _catalogue() -> pd.DataFrame:
             hashlib.sha256((folder / f"{entry}.x4").read_bytes()).hexdigest() == checksum
             for entry, checksum in catalogue.registry().items()
         ):
-            return catalogue.screened().table
+            return catalogue.screened_whole().table
     except (OSError, ValueError):
         pass
     return pd.DataFrame()

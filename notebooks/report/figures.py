@@ -119,7 +119,7 @@ def _measured(case: Case, stage: str, instrument: str) -> Plot:
     elif instrument == quantities.DETECTOR and len(stated) == 1 and stated[0] > 0:
         resolution = float(stated[0])
     elif instrument == quantities.DETECTOR and stage == quantities.POST_NEUTRON:
-        resolution = case.run.model.model.detector.fwhm_u
+        resolution = case.run.model.posterior.model.detector.fwhm_u
     results = [y.as_measured(resolution) for y in (case.after(stage), case.before(stage)) if y]
 
     support, mean = results[0].masses, results[0].mean

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fymdn import export
 from fymdn.export.tables import file_stem
-from fymdn.table import of_fragments
+from fymdn.quantities import ENERGIES_AND_CHARGES
 
 from . import digits
 from .markup import Html, bullets, joined, tag
@@ -41,7 +41,11 @@ def write(run: Run, out: str, draws: int = 1000) -> Html:
                 f"{line.worst_residual:.2g} at most."
             )
             items.append(_item(what, Path(f"{file_stem(reaction)}_yamodel.dat")))
-        if run.model.scission and len(of_fragments(run.rows[run.rows["reaction"] == reaction])):
+        if (
+            run.rows.loc[run.rows["reaction"] == reaction, "quantity"]
+            .isin(ENERGIES_AND_CHARGES)
+            .any()
+        ):
             export.write_tkemodel(run.model, reaction, out)
             path = Path(f"{file_stem(reaction)}_tkemodel.dat")
             items.append(_item(f"CGMF's kinetic energies for {reaction}.", path))

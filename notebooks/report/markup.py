@@ -1,11 +1,11 @@
 """HTML in which every plain string stays text."""
 
-import base64
-import io
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from matplotlib.figure import Figure
+
+from fymdn.drawing import png
 
 _PHONE = "(max-width: 640px)"
 
@@ -61,12 +61,7 @@ def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) 
 def picture(wide: Figure, narrow: Figure, title: str, caption: str) -> Html:
     """A figure with a second layout for phones, on which the first would be too small to read."""
     images = (
-        tag("source", media=_PHONE, srcset=_png(narrow, 150)),
-        tag("img", src=_png(wide, 110), alt=title),
+        tag("source", media=_PHONE, srcset=png(narrow, 150)),
+        tag("img", src=png(wide, 110), alt=title),
     )
     return tag("figure", tag("picture", *images), tag("figcaption", caption))
-
-
-def _png(figure: Figure, dpi: int) -> str:
-    figure.savefig(image := io.BytesIO(), format="png", dpi=dpi)
-    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"

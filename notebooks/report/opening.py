@@ -5,9 +5,18 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from fymdn.evaluation.experiments.verdicts import AGREES, DISCREPANT, UNJUDGED, USABLE
+
 from . import changes, digits
 from .markup import Html, joined, tag
-from .run import REPLACES, Run
+from .run import Run
+
+_STANDINGS = {
+    DISCREPANT: ("is discrepant and got little weight", "are discrepant and got little weight"),
+    USABLE: ("is usable but departs in places", "are usable but depart in places"),
+    AGREES: ("agrees within the usual scatter", "agree within the usual scatter"),
+    UNJUDGED: ("has nothing to be compared with", "have nothing to be compared with"),
+}
 
 
 def opening(run: Run) -> Html:
@@ -56,7 +65,7 @@ def _done(run: Run) -> str:
             deeds.append(f"evaluates {what}, with no prior")
         else:
             deeds.append(f"adds {what} to {_prior(run)}")
-        if revised := run.acted_on(REPLACES):
+        if revised := run.revised:
             deeds[0] += f", with {run.named(revised, 1)} in place of an earlier version"
     if len(run.removed):
         source = "it" if deeds else _prior(run)
@@ -64,7 +73,7 @@ def _done(run: Run) -> str:
     if not deeds:
         held = run.named(run.rows["dataset"], 1)
         return f"Nothing was new: {_prior(run)} already holds {held}, and is unchanged."
-    unused = set(run.table["dataset"]) - {*new["dataset"], *run.removed["dataset"]}
+    unused = set(run.given["dataset"]) - {*new["dataset"], *run.removed["dataset"]}
     rest = f"; {run.named(sorted(unused), 1)} did not count as new data" if unused else ""
     return f"This run {', and '.join(deeds)}{rest}."
 
@@ -97,17 +106,8 @@ def _judged(run: Run) -> str:
             f"The result rests on the systematics and {digits.count(left.nunique(), 'experiment')}."
         )
     clauses = []
-    for start, one, many in (
-        (
-            "Discrepant",
-            "is discrepant and got little weight",
-            "are discrepant and got little weight",
-        ),
-        ("Usable", "is usable but departs in places", "are usable but depart in places"),
-        ("Agrees", "agrees within the usual scatter", "agree within the usual scatter"),
-        ("Nothing", "has nothing to be compared with", "have nothing to be compared with"),
-    ):
-        own = experiments["verdict"].str.startswith(start)
+    for standing, (one, many) in _STANDINGS.items():
+        own = experiments["standing"] == standing
         # An experiment on several reactions goes by its worst verdict.
         names = list(experiments.loc[own, "name"].unique())
         experiments = experiments[~experiments["name"].isin(names)]

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fymdn import quantities, references
-from fymdn.evaluation import Evaluation, holdings, notes
+from fymdn.evaluation import sources
+from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.metrics import shape_summary
 from fymdn.reactions import THERMAL_MEV, Reaction
-from fymdn.table import CURVE
+from fymdn.table import COLUMNS
 from fymdn.yields import Yields
 
 from . import digits, earlier
@@ -21,7 +22,6 @@ from . import digits, earlier
 # The quantities that the report can compare with the evaluation. It passes over any other.
 CURVES = (quantities.YIELD, quantities.NEUTRONS, quantities.PAIR_NEUTRONS)
 SINGLES = (*quantities.MOMENTS, quantities.NUBAR)
-NOT_COUNTED, REPLACES, TAKEN_OUT = "not counted again", "replaces it", "taken out of the prior"
 _SLOW_MEV = 1e-6  # slower neutrons count as thermal
 
 
@@ -111,46 +111,56 @@ class Case:
 class Run:
     """
     Attributes:
-        table: The data as they were read.
+        table: The data as they were read, or None if the run only takes some out.
         prior, model: The evaluation before and after.
         files: The paths that were read.
         prior_name: "shipped", "none", or a path.
     """
 
-    table: pd.DataFrame
+    table: pd.DataFrame | None
     prior: Evaluation
     model: Evaluation
     files: Sequence[str] = ()
     prior_name: str = "shipped"
     most_plots: int = 6
 
+    @property
+    def given(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=COLUMNS) if self.table is None else self.table
+
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """The given rows after screening. The fit also took in those that the prior was given."""
-        data = self.model.data.reindex(columns=list(dict.fromkeys([*self.model.data, "pull"])))
-        old = earlier.among(data, self.prior.added) & ~earlier.among(data, self.table, CURVE)
-        return data[~old].drop_duplicates([*holdings.SET, "mass", "yield"])
+        """The given rows after screening."""
+        data = self.model.data
+        return data.reindex(columns=list(dict.fromkeys([*data, *COLUMNS, "pull"])))
 
     @cached_property
     def counted(self) -> pd.DataFrame:
         """Those of the rows that were new to the prior."""
-        findings = self.model.findings
-        known = findings[findings["action"] == NOT_COUNTED]
-        return self.rows[~earlier.among(self.rows, known, CURVE)]
+        return self.rows[sources.among(self.rows, pd.DataFrame(self.model.changes.added))]
 
     @cached_property
     def removed(self) -> pd.DataFrame:
         """The prior's sets that were taken out."""
-        return self.prior.sets[self.prior.sets["dataset"].isin(self.acted_on(TAKEN_OUT))]
+        names = [finding.dataset for finding in self.model.changes.removed]
+        return self.prior.sets[self.prior.sets["dataset"].isin(names)]
+
+    @property
+    def revised(self) -> list[str]:
+        """The given datasets that replace an earlier version."""
+        return [finding.dataset for finding in self.model.changes.replaced]
 
     @cached_property
     def experiments(self) -> pd.DataFrame:
         """The terms and verdicts of the given experiments, with a `name` for each."""
-        pairs = self.rows[["reaction", "experiment"]].drop_duplicates()
-        found = self.model.experiments.drop(columns="latest").merge(pairs)
+        pairs, judged = (
+            self.rows[["reaction", "experiment"]].drop_duplicates(),
+            self.model.experiments,
+        )
+        found = judged[sources.among(judged, sources.with_measures(self.rows), sources.VERDICT)]
         everything = pd.concat([self.rows, self.model.sets.merge(pairs)])
         names = references.labels(everything, "experiment")
-        return found.assign(name=found["experiment"].map(names))
+        return found.drop(columns="latest").assign(name=found["experiment"].map(names))
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -187,25 +197,19 @@ class Run:
     def reactions(self) -> list[str]:
         return list(dict.fromkeys([*self.rows["reaction"], *self.removed["reaction"]]))
 
-    def acted_on(self, action: str) -> list[str]:
-        findings = self.model.findings
-        return list(findings.loc[findings["action"] == action, "dataset"].unique())
-
     def changes(self, reaction: str) -> bool:
         return reaction in {*self.counted["reaction"], *self.removed["reaction"]}
 
     def earlier_sets(self, reaction: str) -> pd.DataFrame:
         """The prior's sets on a reaction, less those that were given again."""
-        sets = notes.sets_on(self.prior.sets, Reaction.parse(reaction))
-        findings = self.model.findings
-        reasons = findings.loc[findings["action"] == NOT_COUNTED, "reason"]
-        return sets[~sets["dataset"].isin(reasons.str.partition(", as ").get(2, []))]
+        sets = sources.on(self.prior.sets, Reaction.parse(reaction))
+        return sets[~sets["dataset"].isin([own.earlier for own in self.model.changes.repeated])]
 
     def earlier_points(self, sets: pd.DataFrame) -> pd.DataFrame:
         """With a `label` that says which of them no longer count."""
         rows = earlier.points(self.prior, sets)
         names = rows["dataset"].map(self._labels).astype(str)
-        gone = ~earlier.among(rows, self.model.sets) | self._revised(rows)
+        gone = ~sources.among(rows, self.model.sets) | rows["dataset"].isin(self.revised)
         fate = np.where(rows["dataset"].isin(self.removed["dataset"]), ", taken out", ", replaced")
         return rows.assign(label=names.mask(gone, names + fate), gone=gone)
 
@@ -224,12 +228,9 @@ class Run:
         """The text with an author and a year for each EXFOR number in it."""
         return re.sub(r"\b\d{5}(\d{3}(\.\w+)?)?\b", lambda number: self.named([number[0]]), text)
 
-    def _revised(self, rows: pd.DataFrame) -> pd.Series:
-        return rows["dataset"].isin(self.acted_on(REPLACES))
-
     @cached_property
     def _labels(self) -> dict[str, str]:
-        known = pd.concat([self.table, self.prior.sets], ignore_index=True)
+        known = pd.concat([self.given, self.prior.sets], ignore_index=True)
         return {
             name: label.removesuffix(f" ({name})")
             for by in ("experiment", "dataset")

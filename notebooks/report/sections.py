@@ -9,8 +9,10 @@ import pandas as pd
 
 import fymdn
 from fymdn import notebook, references
-from fymdn.evaluation.scission.figures import measured
+from fymdn.evaluation.results.figures import measured
+from fymdn.quantities import ENERGIES_AND_CHARGES
 from fymdn.reactions import Reaction, describe
+from fymdn.screening.findings import EXCLUDED, JOINED, OVERRIDDEN, REPEATED, REPLACES
 
 from . import changes, digits, figures
 from .markup import Html, bullets, folded, joined, picture, tag
@@ -22,10 +24,10 @@ __all__ = ["data", "opening", "results", "sources", "verdicts"]
 
 _MOST_UNFOLDED = 12
 _ACTIONS = {
-    "replaces it": "counted in place of the earlier version",
-    "none: overridden": "left as it is, as you asked",
+    REPLACES: "counted in place of the earlier version",
+    OVERRIDDEN: "left as it is, as you asked",
     "none needed": "left as it is",
-    "counted as one experiment": "counted with it as one experiment",
+    JOINED: "counted with it as one experiment",
 }
 _EXFOR_NOTE = re.compile(r"(?P<file>.*): (?P<number>\d{8}\S*) \(\S+\): (?P<reason>.*)")
 
@@ -61,10 +63,10 @@ def results(run: Run, figure_dir: str = "") -> Html:
         parts += map(shown, figures.of_case(case))
     for reaction in run.reactions:
         parts += map(shown, figures.of_reaction(run, reaction))
-    if figure := measured(run.model):
-        title = "Kinetic energies and charges"
+    if len(rows := run.rows[run.rows["quantity"].isin(ENERGIES_AND_CHARGES)]):
+        title, figure = "Kinetic energies and charges", measured(run.model.expected, rows)
         notebook.save_figure(figure, f"evaluation_{next(numbers)}", figure_dir)
-        caption = "Your points, beside the evaluation that holds them. They leave Y(A) as it is."
+        caption = "Your points, beside the evaluation that holds them."
         parts += [tag("h3", title), picture(figure, figure, title, caption)]
     return joined(parts) if parts else tag("p", "No curve is left.")
 
@@ -119,7 +121,7 @@ def _verdict(run: Run, row: Any) -> Html:
         )
     if row.shift_error_u > 0:
         terms.append(f"shift {digits.plus_minus(row.shift_u, row.shift_error_u, '+')} u")
-    if getattr(row, "tke_offset_error_mev", 0) > 0:
+    if row.tke_offset_error_mev > 0:
         offset = digits.plus_minus(row.tke_offset_mev, row.tke_offset_error_mev, "+")
         terms.append(f"TKE calibration {offset} MeV")
     if row.resolution_error_u > 0:
@@ -133,7 +135,7 @@ def _verdict(run: Run, row: Any) -> Html:
         tag("p", tag("b", row.name), " · ", "; ".join([what, *cited])),
         tag("p", row.verdict),
         tag("p", " · ".join(terms), class_="aside"),
-        class_=f"verdict {re.split('[ ,:]', row.verdict)[0].lower()}",
+        class_=f"verdict {row.standing}",
     )
 
 
@@ -142,13 +144,13 @@ def _findings(run: Run) -> list[Html]:
     if (findings := run.model.findings).empty:
         return []
     findings = findings[
-        ~(findings["dataset"].isin(run.removed["dataset"]) & (findings["action"] == "excluded"))
+        ~(findings["dataset"].isin(run.removed["dataset"]) & (findings["action"] == EXCLUDED))
     ]
     weighty = findings["rule"].isin(["prior", "dependent", "user"]) | (
-        findings["action"] == "excluded"
+        findings["action"] == EXCLUDED
     )
     findings = pd.concat([findings[weighty], findings[~weighty]])
-    itself = findings["reason"] == "the prior holds it, as " + findings["dataset"].astype(str)
+    itself = (findings["action"] == REPEATED) & (findings["earlier"] == findings["dataset"])
     findings["reason"] = findings["reason"].mask(itself, "already in the prior")
     items = []
     for (rule, reason, action), rows in findings.groupby(["rule", "reason", "action"], sort=False):
@@ -173,7 +175,7 @@ def _findings(run: Run) -> list[Html]:
 def _where(run: Run, findings: pd.DataFrame) -> str:
     """Which energies of their sets the findings concern, if not all."""
     cases = findings[["reaction", "energy_mev"]].drop_duplicates()
-    given = run.table[run.table["dataset"].isin(findings["dataset"])]
+    given = run.given[run.given["dataset"].isin(findings["dataset"])]
     if len(cases) >= given["energy_mev"].nunique() or given.empty:
         return ""
     if len(cases) > 1:
@@ -185,7 +187,7 @@ def _skipped(run: Run) -> list[str]:
     """EXFOR's subentries by reason and without their codes, and no file's folder."""
     subentries: dict[tuple[str, str], list[str]] = {}
     others = []
-    for note in fymdn.skipped(run.table):
+    for note in fymdn.skipped(run.given):
         if match := _EXFOR_NOTE.fullmatch(note):
             subentries.setdefault((match["file"], match["reason"]), []).append(match["number"][:8])
             continue

@@ -1,0 +1,166 @@
+"""`evaluate`: screen a user's data, see what the prior holds of them, and update it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fymdn import quantities, storage
+from fymdn.evaluation import refit, sources
+from fymdn.evaluation.changes import Changes, SetKey
+from fymdn.evaluation.results.evaluation import Evaluation
+from fymdn.evaluation.shipped import shipped
+from fymdn.evaluation.update import update
+from fymdn.physics.compound import HIGHEST_MEV
+from fymdn.reactions import Reaction
+from fymdn.screening import screen
+from fymdn.screening.findings import EXCLUDED, REPEATED, REPLACES, TAKEN_OUT, Finding, from_table
+from fymdn.table import COLUMNS, CURVE, measurement_table
+
+
+def evaluate(
+    table: pd.DataFrame | None,
+    *,
+    prior: Evaluation | str | PathLike[str] | None = "shipped",
+    covariance: Mapping[str, Any] | None = None,
+    ignore: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+) -> Evaluation:
+    """Screen the measurements in `table`, and estimate the true values behind them.
+
+    Args:
+        table: Measurements of any quantities in long form, as `fymdn.read` gives them. Yields are
+            per fission, and energies in MeV. None only takes `exclude` out of the prior.
+        prior: The evaluation to update: the shipped one, another, or the path of a saved one.
+            None uses the given data alone. A set that the prior holds is not counted again.
+        covariance: `{dataset: matrix}`, absolute and in the order of that dataset's rows.
+        ignore: Findings of `screen` not to act on.
+        exclude: Datasets, experiments or EXFOR entries to leave out, of `table` or of the prior.
+    """
+    base, findings = resolved(prior), list[Finding]()
+    if table is None:
+        rows, unwanted = pd.DataFrame(columns=[*COLUMNS, "pull"]), sources.named(exclude, base.sets)
+        if not unwanted:
+            raise ValueError("with no table, exclude must name datasets of the prior")
+    else:
+        table, findings = _with_covariances(measurement_table(table), covariance)
+        unwanted = sources.named(exclude, table, base.sets)
+        screened = screen(table, ignore=ignore, exclude=unwanted & set(table["dataset"]))
+        rows, findings = screened.table, findings + from_table(screened.findings)
+
+    leaving = base.sets["dataset"].isin(unwanted)
+    for key in _keys(base.sets[leaving]):
+        findings.append(Finding(*key[:3], "user", "named in exclude=", TAKEN_OUT, key.quantity))
+    actions = pd.Series("", rows.index, object)
+    for key, own in rows.groupby(sources.SET, sort=False):
+        if found := _against_the_prior(SetKey(*key), own, base, unwanted):
+            finding, old = found
+            findings.append(finding)
+            actions[own.index] = finding.action
+            if old is not None:
+                rows.loc[own.index, "experiment"] = old["experiment"]
+                leaving[old.name] |= finding.action == REPLACES
+    new, repeated = rows[actions.isin(["", REPLACES])], rows[actions == REPEATED]
+
+    if len(new) or leaving.any():
+        result = update(base, new, base.sets[leaving])
+    elif len(repeated):
+        result = replace(base, experiments=base.experiments.assign(latest=False), data=new)
+    else:
+        lost = {own.dataset: own.reason for own in findings[::-1] if own.action == EXCLUDED}
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in sorted(lost.items())[:5])
+        raise ValueError(f"no set is left to evaluate. {reasons}")
+    judged = result.experiments
+    latest = judged["latest"] | sources.among(
+        judged, sources.with_measures(repeated), sources.VERDICT
+    )
+    return replace(
+        result,
+        experiments=judged.assign(latest=latest).sort_values(
+            "latest", kind="stable", ignore_index=True
+        ),
+        data=pd.concat([result.data, repeated], ignore_index=True),
+        changes=Changes(_keys(new), tuple(findings)),
+    )
+
+
+def resolved(prior: Any) -> Evaluation:
+    """The evaluation that a `prior=` argument stands for."""
+    if prior is None:
+        return refit.nothing()
+    if isinstance(prior, str | PathLike):
+        return shipped() if prior == "shipped" else storage.load(prior, kinds=["evaluation"])
+    if not isinstance(prior, Evaluation):
+        raise ValueError(f"prior is a {type(prior).__name__}; it must be an evaluation, or None")
+    return prior
+
+
+def _keys(table: pd.DataFrame) -> tuple[SetKey, ...]:
+    return tuple(map(SetKey._make, table[sources.SET].drop_duplicates().itertuples(index=False)))
+
+
+def _against_the_prior(
+    key: SetKey, rows: pd.DataFrame, base: Evaluation, unwanted: set[str]
+) -> tuple[Finding, pd.Series | None] | None:
+    """Why a set is not simply added, with the prior's set that it repeats or revises."""
+    if reason := _unusable(key, rows, base):
+        return Finding(*key[:3], "range", reason, EXCLUDED, key.quantity), None
+    if not (found := sources.original(rows, base.sets, base.added)):
+        return None
+    (old, differs), earlier = found, found[0]["dataset"]
+    if differs:
+        reason, action = f"a revision of the prior's {earlier}: {differs}", REPLACES
+    else:
+        reason = f"the prior holds it, as {earlier}"
+        action = EXCLUDED if earlier in unwanted else REPEATED
+    return Finding(*key[:3], "prior", reason, action, key.quantity, earlier), old
+
+
+def _unusable(key: SetKey, rows: pd.DataFrame, base: Evaluation) -> str:
+    quantity, model = quantities.QUANTITIES[key.quantity], base.posterior.model
+    if not quantity.forward:
+        return f"the evaluation has no model of the {quantity.label}"
+    if key.energy_mev > HIGHEST_MEV:
+        return f"above {HIGHEST_MEV:g} MeV, where the evaluation ends"
+    if base.posterior.measured and not base.covers(Reaction.parse(key.reaction), key.energy_mev):
+        return "outside the prior's range of nuclei; evaluate it with no prior"
+    if quantity.measures != quantities.OF_MASSES:
+        return (
+            "" if model.has_fragments else "kinetic energies and charges need a prior that has them"
+        )
+    if key.quantity == quantities.YIELD and rows["yield"].max() <= 0:
+        return "it has no positive yield"
+    after = key.stage != quantities.PRE_NEUTRON or quantity.part == quantities.OF_NEUTRONS
+    if model.sawtooth is None and (after or rows["instrument"].iloc[0] != quantities.DETECTOR):
+        return "the prior holds only pre-neutron yields as detectors see them"
+    return ""
+
+
+def _with_covariances(
+    table: pd.DataFrame, covariance: Mapping[str, Any] | None
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """Also a finding for each matrix that had to be repaired."""
+    if covariance is None:
+        return table, []
+    if not isinstance(covariance, Mapping):
+        raise ValueError("covariance must be a dict, {dataset: matrix}")
+    from fymdn.readers.covariances import attach
+
+    matrices = {str(name): matrix for name, matrix in covariance.items()}
+    if unknown := set(matrices) - set(table["dataset"]):
+        raise ValueError(f"covariance names {min(unknown)!r}, which is no dataset of the table")
+    parts = [
+        attach(rows, matrices[name], np.ones(len(rows)), f"covariance[{name!r}]")
+        if name in matrices
+        else rows
+        for name, rows in table.groupby("dataset", sort=False)
+    ]
+    repairs = [
+        Finding._make([*part[CURVE].iloc[0], "covariance", note, "repaired", "", ""])
+        for part in parts
+        for note in part.attrs.pop("skipped", ())
+    ]
+    return pd.concat(parts), repairs

@@ -1,0 +1,1 @@
+"""How each kind of instrument sees nature, how it scatters, and how it is judged."""

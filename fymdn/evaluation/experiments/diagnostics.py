@@ -1,0 +1,165 @@
+"""What a fit says about the measurements that went into it."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fymdn.checks import Array
+from fymdn.evaluation.experiments import verdicts
+from fymdn.evaluation.experiments.forward.masses import seen
+from fymdn.evaluation.experiments.observations import Observed
+from fymdn.evaluation.experiments.scatter import Scatter
+from fymdn.evaluation.experiments.terms import ENERGIES
+from fymdn.evaluation.inference.linear import Fit
+from fymdn.evaluation.inference.terms import EXPERIMENT, SET
+from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
+from fymdn.quantities import YIELD
+
+EXPERIMENT_COLUMNS = [
+    *("reaction", "experiment", "measures", "points", "normalisation", "normalisation_error"),
+    *("shift_u", "shift_error_u", "resolution_fwhm_u", "resolution_error_u"),
+    *("tke_offset_mev", "tke_offset_error_mev", "chi2_per_point"),
+    *("probability", "standing", "verdict", "latest"),
+]
+_RIDGE = 1e-5  # on a supplied correlation matrix, which may be singular
+_UNCOVERED_CHI2, _FEWEST_TO_REFIT = 4, 15
+
+
+def rows_with_pulls(fit: Fit[Observed]) -> pd.DataFrame:
+    """The rows, with relative yields on the evaluation's scale."""
+    parts = []
+    for i, item in enumerate(fit.problem.observations):
+        rows = item.rows.assign(pull=np.broadcast_to(_pulls(fit, i), len(item.rows)))
+        if item.relative:
+            scale = np.exp(-fit.mean[_places(fit, i, "scale")].sum())
+            rows = rows.assign(**{"yield": item.values * scale, "uncertainty": item.errors * scale})
+        parts.append(rows)
+    return pd.concat(parts, ignore_index=True)
+
+
+def no_experiments() -> pd.DataFrame:
+    return pd.DataFrame(columns=EXPERIMENT_COLUMNS).astype({"latest": bool, "verdict": str})
+
+
+def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd.DataFrame:
+    """For each reaction, experiment and thing that it measures: its terms, and a verdict.
+
+    With `alone` there is no prior, so a lone experiment has nothing to be judged by.
+    """
+    chi2, scatter = _chi2(fit), replace(scatter, sizes=fit.estimate.sizes)
+    sets, rows = fit.problem.observations, []
+    on_reaction = Counter(reaction for reaction, _ in fit.problem.experiments)
+    for (reaction, name), every in fit.problem.experiments.items():
+        without = None if alone and on_reaction[reaction] == 1 else fit.left_out(reaction, name)
+        for measures in dict.fromkeys(sets[i].setup.kind.measures for i in every):
+            own = [i for i in every if sets[i].setup.kind.measures == measures]
+            # Its mean masses and neutrons come from the same events as its curves.
+            curves = [i for i in own if sets[i].setup.quantity == YIELD]
+            judged = curves or own
+            blurred = [i for i in judged if sets[i].setup.blurs]
+            scale, scale_error = _term(fit, [i for i in curves if not sets[i].relative], "scale")
+            points = sum(len(sets[i].values) for i in judged)
+            misfit = sum(chi2[i] for i in judged) / points
+            verdict = (
+                verdicts.judge([sets[i] for i in judged], without, scatter)
+                if without
+                else verdicts.ALONE
+            )
+            if misfit > _UNCOVERED_CHI2 and any(np.isfinite(sets[i].errors).any() for i in own):
+                words = f"{verdict.words} Its stated errors do not cover its scatter."
+                verdict = verdict._replace(words=words)
+            rows.append(
+                (
+                    *(sets[own[0]].rows["reaction"].iloc[0], name, measures, points),
+                    *(np.exp(scale), scale_error, *_shift(fit, blurred)),
+                    *_resolution(fit, [i for i in blurred if i in curves]),
+                    *_term(
+                        fit, [i for i in own if sets[i].setup.method == ENERGIES], "calibration"
+                    ),
+                    *(misfit, *verdict, True),
+                )
+            )
+    return pd.DataFrame(rows, columns=EXPERIMENT_COLUMNS)
+
+
+def _places(fit: Fit[Observed], i: int, name: str, but: str = "") -> np.ndarray:
+    """The unknowns of set i's instrument terms of this name, `but` for those of one level."""
+    setup = fit.problem.observations[i].setup
+    own = setup.layout.where(lambda t: (t.of, t.name) == (setup.method, name) and t.level != but)
+    return fit.problem.unknowns.of_observation[i][own]
+
+
+def _coefficients(fit: Fit[Observed], i: int) -> Array:
+    return fit.mean[fit.problem.unknowns.of_observation[i]]
+
+
+def _term(fit: Fit[Observed], own: list[int], name: str) -> tuple[float, float]:
+    """The mean over some sets of one experiment, and the error of the part that they share."""
+    if not own:
+        return np.nan, np.nan
+    first = fit.problem.observations[own[0]]
+    spread = fit.spread((*first.systems, first.experiment), _places(fit, own[0], name, but=SET))
+    totals = [fit.mean[_places(fit, i, name)].sum() for i in own]
+    return float(np.mean(totals)), float(np.linalg.norm(spread.sum(0)))
+
+
+def _shift(fit: Fit[Observed], own: list[int]) -> tuple[float, float]:
+    """How far all of a detector's distortions move the peaks outwards, in u, and its error.
+
+    The shift term alone would mislead, as the smooth terms may take part of it back.
+    """
+    moves = []
+    for i in own:
+        setup, both = fit.problem.observations[i].setup, np.tile(_coefficients(fit, i), (2, 1))
+        both[1, setup.layout.acting(setup.method, "log Y")] = 0
+        distance = np.abs(setup.fission.masses - setup.reference.centre)
+        moves.append(-np.diff(seen(setup, both)[0] @ distance)[0] / 2)
+    return float(np.mean(moves)) if own else np.nan, _term(fit, own, "shift")[1]
+
+
+def _resolution(fit: Fit[Observed], own: list[int]) -> tuple[float, float]:
+    """The FWHM in u, and the larger side of its error."""
+    if not own:
+        return np.nan, np.nan
+    sets = fit.problem.observations
+    both = [sets[i].setup.response.variance(_coefficients(fit, i)) for i in own]
+    variance, slope = np.mean(both, axis=0)[:, 0]
+    # A model with a resolution in its curves knows only the difference from that.
+    extra, extra_error = _term(fit, own, "blur")
+    error = np.hypot(_term(fit, own, "resolution")[1] * slope, extra_error)
+    fwhm, lower = FWHM_PER_SIGMA * np.sqrt((variance + extra - np.array([0, error])).clip(0))
+    return float(fwhm), float(fwhm - lower)
+
+
+def _pulls(fit: Fit[Observed], i: int) -> Array:
+    """What the experiment's single terms leave unexplained, over the errors."""
+    item, line, kept = fit.problem.observations[i], fit.lines[i], _coefficients(fit, i)
+    single: list[int] = []
+    for term, places in item.layout.places.items():
+        if term.of == item.setup.method and term.basis.kind == "bumps":
+            kept[places] = 0
+        elif term.level == EXPERIMENT and item.setup.blurs and len(item.values) >= _FEWEST_TO_REFIT:
+            single += list(places)
+    misfit = line.residual + line.jacobian @ (
+        fit.about[fit.problem.unknowns.of_observation[i]] - kept
+    )
+    errors = np.where(np.isnan(item.errors), np.sqrt(fit.variances[i]), line.stated) + 1e-12
+    # Without the distortions, the single terms would have taken other values.
+    design = line.jacobian[:, single] / errors[:, None]
+    return misfit / errors - design @ np.linalg.lstsq(design, misfit / errors)[0]
+
+
+def _chi2(fit: Fit[Observed]) -> dict[int, float]:
+    """Each set's part of χ², with a supplied covariance in full."""
+    chi2: dict[int, float] = {}
+    for own, correlation in fit.problem.leaves.values():
+        parts = [_pulls(fit, i) for i in own]
+        pulls = np.concatenate(parts)
+        weighted: np.ndarray = pulls
+        if correlation is not None:
+            weighted = np.linalg.solve(correlation + _RIDGE * np.eye(len(pulls)), pulls)
+        total = float(pulls @ weighted)
+        chi2 |= {i: total * len(part) / len(pulls) for i, part in zip(own, parts, strict=True)}
+    return chi2

@@ -1,0 +1,72 @@
+"""The scale on which a set's rows are compared, and the noise that its errors leave unstated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fymdn.checks import Array
+from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.experiments.terms import CHARGES, METHODS, PRODUCTS
+from fymdn.evaluation.nature.bases import PEAK
+from fymdn.quantities import PER_FISSION, YIELD
+
+LEAST_PRODUCT = 1e-11
+# The largest yield of an element, and the largest share that one has of its isobar.
+_PEAK_ELEMENT, _PEAK_FRACTION = 0.18, 0.6
+# Yields by charge are compared in their logarithm down to this share of their distribution's top.
+# Below it a Gaussian in Z says little, and zeros occur.
+_CHARGE_KNEE = 0.05
+
+
+class Scale(NamedTuple):
+    """arsinh(y / knee): linear below the knee, and logarithmic above. With None it is y."""
+
+    knee: Array | float | None = None
+
+    def __call__(self, values: Array) -> Array:
+        return values if self.knee is None else np.arcsinh(values / self.knee)
+
+    def slope(self, values: Array) -> Array:
+        return np.ones_like(values) if self.knee is None else 1 / np.hypot(values, self.knee)
+
+    def moved(self, values: Array, change: Array) -> Array:
+        """The values after a `change` in their own unit, which is carried on along the scale."""
+        if self.knee is None:
+            return values + change
+        return self.knee * np.sinh(self(values) + (change * self.slope(values)).clip(-5, 5))
+
+
+def scale_of(setup: Setup) -> Scale:
+    """As far as the method says. A set's own numbers may call for a higher knee."""
+    if setup.charges is not None:
+        return Scale(_CHARGE_KNEE * _top(setup))
+    return Scale(LEAST_PRODUCT if (setup.method, setup.quantity) == (PRODUCTS, YIELD) else None)
+
+
+def population(setup: Setup, expected: Array) -> Array:
+    """How many events each row has, where 1 is the peak."""
+    if setup.quantity == YIELD:
+        return expected / PEAK
+    if setup.charges is not None:
+        return np.hypot(expected / _top(setup), _CHARGE_KNEE)
+    if setup.method == CHARGES or "mass" not in setup.kind.axes:
+        return np.ones_like(expected)
+    share = setup.at() @ setup.reference.smooth / PEAK + METHODS[setup.method].least_population
+    return np.broadcast_to(share, expected.shape)
+
+
+def unstated(setup: Setup, expected: Array) -> Array:
+    """(noises, ..., rows): each kind of variance for a level of 1, in the unit of the values."""
+    events = population(setup, expected)
+    shapes = np.array([events**noise.exponent for noise in METHODS[setup.method].noises])
+    if setup.charges is not None:  # their levels are in log Y
+        shapes *= (events * _top(setup)) ** 2
+    return shapes * (setup.kind.errors is None)
+
+
+def _top(setup: Setup) -> Array:
+    """About the largest value that each row's distribution of charges has."""
+    if "mass" not in setup.kind.axes:
+        return np.full(len(setup.masses), _PEAK_ELEMENT)
+    isobar = setup.at() @ setup.reference.yields + 1e-100
+    return _PEAK_FRACTION * (isobar if setup.kind.unit == PER_FISSION else np.ones_like(isobar))

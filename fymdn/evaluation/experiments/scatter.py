@@ -1,0 +1,75 @@
+"""How a new experiment would scatter about the true values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fymdn.checks import Array
+from fymdn.evaluation.experiments import noise
+from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.experiments.terms import METHODS
+from fymdn.evaluation.inference.terms import PRIVATE, TAILS
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """`noises` and `factors` are by method.
+
+    Attributes:
+        noises: (experiments, noises): the levels that real experiments had, stated errors included.
+        factors: On all scatter, to calibrate the measurement interval.
+        sizes: By term, where a fit has learned others than its model has.
+    """
+
+    noises: Mapping[str, Array]
+    factors: Mapping[str, float]
+    sizes: Mapping[str, float] = field(default_factory=dict)
+
+    def terms(self, setup: Setup, n: int, rng: np.random.Generator) -> Array:
+        """(n, private coefficients) of n experiments."""
+        parts = [np.zeros((n, 0))]
+        for term, places in setup.layout.places.items():
+            if term.level in PRIVATE:
+                wild = np.sqrt(TAILS / rng.chisquare(TAILS, (n, 1))) if term.heavy_tailed else 1
+                size = self.sizes.get(term.key, term.size)
+                parts.append(size * wild * rng.standard_normal((n, len(places))))
+        return self.factors.get(setup.method, 1.0) * np.hstack(parts)
+
+    def noise(self, setup: Setup, expected: Array, rng: np.random.Generator) -> Array:
+        """The typical noise on each of (n, rows) expected values."""
+        method, n = METHODS[setup.method], len(expected)
+        if (pool := self.noises.get(setup.method)) is not None:
+            levels = pool[rng.integers(len(pool), size=n)]
+        else:
+            _, size, spread = np.transpose(method.noises)
+            levels = size**2 * np.exp(spread * rng.standard_normal((n, len(size))))
+        variance = np.einsum("nk,knm->nm", levels, noise.unstated(setup, expected))
+        wild = rng.standard_t(method.point_tails, expected.shape)
+        return self.factors.get(setup.method, 1.0) * np.sqrt(variance) * wild
+
+    def simulate(
+        self,
+        setup: Setup,
+        evaluated: Array,
+        errors: Array,
+        rng: np.random.Generator,
+        *,
+        floor: bool = False,
+    ) -> Array:
+        """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
+
+        With `floor`, the stated errors come on top of the noise that sets usually leave unstated.
+        """
+        x, scale = (
+            np.hstack([evaluated, self.terms(setup, len(evaluated), rng)]),
+            noise.scale_of(setup),
+        )
+        if METHODS[setup.method].linear:
+            values, jacobian = setup.linearise(centre := setup.typical(evaluated.mean(0)))
+            expected = scale.moved(values, (x - centre) @ jacobian.T)
+        else:
+            expected = setup.expect(x)[0]
+        noisy = scale.moved(expected, self.noise(setup, expected, rng))
+        stated = errors * rng.standard_normal(expected.shape)
+        return np.where(np.isnan(errors), noisy, stated + (noisy if floor else expected))

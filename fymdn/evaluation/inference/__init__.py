@@ -1,0 +1,1 @@
+"""Nested Gaussian inference with heavy tails and learned sizes. It knows no physics."""

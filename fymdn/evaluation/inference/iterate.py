@@ -1,0 +1,114 @@
+"""The fit: linearise, solve, learn the sizes and the heavy tails from the result, and repeat."""
+
+from collections.abc import Collection
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fymdn.checks import Array
+from fymdn.evaluation.inference.linear import Estimate, Fit, solved
+from fymdn.evaluation.inference.problem import Item, Problem
+from fymdn.evaluation.inference.terms import EVALUATED, TAILS
+
+# The table's sizes are trusted to this much in log variance, about a factor of 4.5 in size.
+# Where they may only grow, they are trusted to a factor of 1.5.
+_SIZE_SPREADS = {False: 3.0, True: 0.8}
+_LONGEST_STEP = 2.0  # of a log variance in one pass
+_CURVED_STEP = 0.6  # the share of its step that a curved term takes, of at most twice its size
+_SETTLED = 2  # passes, after which the experiments' terms are shaped on the fitted values
+
+
+def fit(
+    problem: Problem[Item],
+    passes: int,
+    *,
+    learn: Collection[str] = (),
+    upwards: bool = False,
+    curved: Collection[str] = (),
+) -> Fit[Item]:
+    """Bring the coefficients, the heavy tails and some sizes to convergence together.
+
+    Args:
+        learn: The keys of the terms whose sizes to learn.
+        upwards: Let no size fall below the table's.
+        curved: Terms that act on these enter far from linearly, and take short steps.
+    """
+    unknowns = problem.unknowns
+    estimate = Estimate(
+        np.zeros(unknowns.size),
+        {group.term.key: group.term.size for group in unknowns.groups},
+        np.ones(max(group.family for group in unknowns.groups) + 1),
+        [item.noise_prior.first for item in problem.observations],
+        [np.ones(len(item.values)) for item in problem.observations],
+    )
+    slow = unknowns.per_unknown([group.term.acts_on in curved for group in unknowns.groups])
+    slow &= ~problem.is_known
+    # These matrices are small, and threads only get in each other's way.
+    with threadpool_limits(1):
+        for done in range(passes):
+            if done == _SETTLED:
+                problem = problem.about(problem.coefficients(estimate.u))
+            estimate = _improved(solved(problem, estimate), learn, upwards, slow)
+        return solved(problem, estimate, final=True)
+
+
+def _improved(
+    result: Fit[Item], learn: Collection[str], upwards: bool, slow: np.ndarray
+) -> Estimate:
+    """A scale should grow if its terms' squares exceed the number determined (MacKay, 1992)."""
+    problem, old, solution = result.problem, result.estimate, result.solution
+    groups, per_unknown = problem.unknowns.groups, problem.unknowns.per_unknown
+    squares = (solution.mean / result.scale) ** 2 * ~problem.unit
+    determined = (1 - solution.variance / result.scale**2).clip(0) * ~problem.unit
+
+    up, down = (np.bincount(problem.families, v, len(old.inflation)) for v in (squares, determined))
+    inflation = _student(old.inflation, up, down, TAILS)
+    # A system's never shrinks: that it is usual in one respect says nothing about the others.
+    systems = [group.family for group in groups if group.term.level in EVALUATED]
+    inflation[systems], inflation[0] = inflation[systems].clip(1), 1
+
+    sizes, terms = dict(old.sizes), {group.term.key: group.term for group in groups}
+    numbers = {key: i for i, key in enumerate(terms)}
+    which = per_unknown([numbers[group.term.key] for group in groups])
+    up, down = (np.bincount(which, own) for own in (squares, determined))
+    for key in terms.keys() & learn:
+        usual, i = terms[key].size, numbers[key]
+        step = _step(up[i], down[i], 2 * np.log(sizes[key] / usual), _SIZE_SPREADS[upwards])
+        sizes[key] = max(sizes[key] * float(np.exp(step / 2)), upwards * usual)
+
+    reach = np.where(slow, 2 * result.scale, np.inf)
+    u = old.u + np.where(slow, _CURVED_STEP, 1) * (solution.mean - old.u).clip(-reach, reach)
+    return Estimate(u, sizes, inflation, *_improved_noise(result))
+
+
+def _improved_noise(result: Fit[Item]) -> tuple[list[Array], list[Array]]:
+    """The same rules for each observation's unstated noise, and for the tails of its points."""
+    noise, points = list(result.estimate.noise), list(result.estimate.point_inflation)
+    for path, leaf in result.problem.leaves.items():
+        start, rows = 0, result.rows[path]
+        for i in leaf.observations:
+            own = slice(start, start := start + len(points[i]))
+            force, leverage = result.solution.force[rows][own], result.solution.leverage[rows][own]
+            prior = result.problem.observations[i].noise_prior
+            each = noise[i][:, None] * result.lines[i].unstated * points[i]
+            offset = np.log(noise[i] / prior.usual)
+            noise[i] = noise[i] * np.exp(
+                _step(each @ force**2, each @ leverage, offset, prior.spread)
+            )
+            variance = result.variances[i] * points[i]
+            points[i] = _student(points[i], variance * force**2, variance * leverage, prior.tails)
+            points[i] = points[i].clip(1)
+    return noise, points
+
+
+def _student(inflation: Array, squares: np.ndarray, determined: np.ndarray, tails: float) -> Array:
+    """The next factor on a variance that makes Gaussian terms act as Student-t ones."""
+    return (tails + inflation * squares) / (tails + determined)
+
+
+def _step(squares: Array, determined: Array, offset: Array, spread: Array | float) -> Array:
+    """The change in a log variance that is now `offset` above the centre of a normal prior."""
+    grip = 2 / spread**2
+    up = squares + grip * (1 + np.maximum(-offset, 0))
+    down = determined + grip * (1 + np.maximum(offset, 0))
+    return np.clip(np.log(up / down), -_LONGEST_STEP, _LONGEST_STEP)

@@ -1,0 +1,67 @@
+"""What the inference asks of a set of data."""
+
+from collections.abc import Hashable
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fymdn.checks import Array
+from fymdn.evaluation.inference.terms import Layout
+
+
+class Linearised(NamedTuple):
+    """On the scale of the fit, but for `expected`."""
+
+    expected: Array
+    residual: Array
+    jacobian: Array
+    stated: Array  # errors that came with the data, or stand in for them
+    unstated: Array  # (noises, rows) variances, for a level of 1
+
+
+class NoisePrior(NamedTuple):
+    """The levels of a set's unstated variances are log-normal about `usual`."""
+
+    first: Array  # where the fit starts them
+    usual: Array
+    spread: Array
+    tails: int  # degrees of freedom of a single row
+
+
+class Observation(Protocol):
+    """Its vector x holds the `layout` for its first system.
+
+    For each further one, such as the denominator of a ratio, that system's own terms follow.
+    """
+
+    @property
+    def systems(self) -> tuple[Hashable, ...]: ...
+
+    @property
+    def experiment(self) -> str: ...
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def values(self) -> Array: ...
+
+    @property
+    def noise_prior(self) -> NoisePrior: ...
+
+    @property
+    def free(self) -> np.ndarray:
+        """Places in x whose term does not bind this set, such as the scale of relative data."""
+
+    def linearise(self, x: Array, start: Array | None = None) -> Linearised:
+        """About x. `start` is where the fit began."""
+
+    def about(self, x: Array) -> Self:
+        """With its own terms shaped on these coefficients."""
+
+
+class Leaf(NamedTuple):
+    """Observations whose stated errors a correlation matrix ties together, or else one."""
+
+    observations: list[int]
+    correlation: Array | None = None

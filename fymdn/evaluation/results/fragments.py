@@ -1,0 +1,287 @@
+"""The fragments of one reaction and energy in mass, charge and kinetic energy."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from fymdn import quantities
+from fymdn.checks import Array, whole_number
+from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.nature.fission import Fission
+from fymdn.evaluation.nature.splits import Splits
+from fymdn.evaluation.results.draws import Draws
+from fymdn.physics.excitation import needed_mev
+from fymdn.yields import Value, Yields
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEAST_SHOWN = 1e-4  # masses and charges with less yield are off the axes
+_ENERGIES = {"tke_mean_mev": quantities.TKE, "tke_width_mev": quantities.TKE_WIDTH}
+_CHARGE_REACH = 32  # to either side of Z_c/2: all that the masses within A_c/2 ± 70 can have
+_LEAST_LISTED = 1e-12  # rarer nuclides and pairs are left out of tables
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fragments:
+    """Y(A, Z, TKE) per fission before the neutrons, as emitted. `fymdn.fragments` makes it.
+
+    Energies are in MeV, and uncertainties are those of the true values, as one standard deviation.
+
+    Attributes:
+        yields: Its Y(A), as `fymdn.predict` gives it.
+        sources: The measured kinetic energies and charges of this reaction that went into it.
+        notes: What it rests on, in words.
+    """
+
+    yields: Yields
+    sources: pd.DataFrame
+    notes: tuple[str, ...]
+    _fission: Fission
+    _draws: Draws
+    _drawn: Array | None = None
+
+    @property
+    def masses(self) -> np.ndarray:
+        """The whole masses in u, A_c/2 ± 70."""
+        return self.yields.masses
+
+    @property
+    def mass_yields(self) -> Array:
+        """Y(A) at `masses`, which sums to 2."""
+        return self._by_mass[0].copy()
+
+    @property
+    def tke_mean(self) -> Array:
+        """The mean total kinetic energy in MeV of the splits that make each of `masses`."""
+        return self._by_mass[1].copy()
+
+    @property
+    def tke_width(self) -> Array:
+        """Its standard deviation from fission to fission in MeV, with no detector in it."""
+        return self._by_mass[2].copy()
+
+    @property
+    def tke_covariance(self) -> Array:
+        """Of `tke_mean`, in MeV²."""
+        return np.cov(self._energy_draws[0].T, ddof=0)
+
+    @property
+    def average_tke(self) -> Value:
+        """The mean over all fissions in MeV, and its error."""
+        return Value(
+            float(self.mass_yields @ self.tke_mean / 2), float(self._energy_draws[2].std())
+        )
+
+    @property
+    def charges(self) -> np.ndarray:
+        """The whole charges, Z_c/2 ± 32."""
+        total = self._fission.reaction.charge
+        return np.arange(total // 2 - _CHARGE_REACH, (total + 1) // 2 + _CHARGE_REACH + 1)
+
+    @property
+    def charge_yields(self) -> Array:
+        """Y(Z) at `charges`, which sums to 2."""
+        return self._splits.by_charge(self.charges)
+
+    @property
+    def charge_covariance(self) -> Array:
+        """Of `charge_yields`, with what the uncertainty of Y(A) adds."""
+        draws = np.zeros((len(self._draws.for_moments), len(self.charges)))
+        for nucleus, cells in zip(self._fission.charges, self._cell_draws, strict=True):
+            draws += cells.reshape(len(cells), -1) @ (
+                nucleus.charges.reshape(-1, 1) == self.charges
+            )
+        return np.cov(draws.T, ddof=0)
+
+    def events(self, n: int, *, seed: int = 0) -> pd.DataFrame:
+        """Draw n fissions: `light_mass`, `light_charge`, `heavy_mass`, `heavy_charge`, `tke_mev`.
+
+        Above second chance the two masses add up to that of the nucleus that split. No TKE
+        exceeds its split's Q value plus that nucleus's excitation.
+        """
+        rng = np.random.default_rng(whole_number("seed", seed, 0))
+        return self._splits.events(whole_number("n", n), rng)
+
+    def draw(self, index: int, *, seed: int = 0) -> Self:
+        """These fragments as one draw of the evaluation has them, to propagate its uncertainty.
+
+        Its Y(A) is row `index`, from 0, of `Yields.sample` with this seed. One index and seed
+        give one draw of the whole evaluation, at every reaction and energy.
+        """
+        count, seed = whole_number("index", index, 0) + 1, whole_number("seed", seed, 0)
+        drawn = self._draws(count, np.random.default_rng(seed))[-1]
+        return replace(self, _drawn=drawn, notes=(f"Draw {index} of seed {seed}.", *self.notes))
+
+    def to_frame(self) -> pd.DataFrame:
+        """By `mass`: the `yield`, and the TKE's mean and width with their uncertainties in MeV."""
+        means, widths, _ = self._energy_draws
+        return pd.DataFrame(
+            {
+                "mass": self.masses,
+                "yield": self.mass_yields,
+                "tke_mean_mev": self.tke_mean,
+                "tke_mean_uncertainty_mev": means.std(0),
+                "tke_width_mev": self.tke_width,
+                "tke_width_uncertainty_mev": widths.std(0),
+            }
+        )
+
+    def as_measured(self) -> pd.DataFrame:
+        """By `mass`: `tke_mean_mev` and `tke_width_mev` as a typical detector would see them."""
+        seen = {}
+        for name, quantity in _ENERGIES.items():
+            setup = Setup(self._fission, self.masses * 1.0, quantity, about=self._draws.mean)
+            seen[name] = setup.expect(setup.typical(self._central))[0]
+        return pd.DataFrame({"mass": self.masses, **seen})
+
+    def nuclides(self, stage: str = quantities.PRE_NEUTRON) -> pd.DataFrame:
+        """Y(A, Z) per fission: `mass`, `charge`, `yield` and `uncertainty`.
+
+        Args:
+            stage: "pre-neutron", or "post-neutron" for the independent yields of the products.
+        """
+        if stage not in quantities.STAGES:
+            raise ValueError(f"stage is {stage!r}; it must be one of {quantities.STAGES}")
+        draws = self._draws.for_moments
+        own = draws if self._drawn is None else self._drawn[None]
+        # The share of each mass that loses 0, 1, 2, … neutrons, as (n, draws, masses).
+        emitted, own_emitted = (
+            self._fission.neutrons.multiplicities(x)
+            if stage == quantities.POST_NEUTRON
+            else np.ones((1, len(x), 1))
+            for x in (draws, own)
+        )
+        central = [
+            (yields * own_emitted).mean(1)[..., None] * nucleus(self._central)
+            for yields, nucleus in zip(self._by_chance(own), self._fission.charges, strict=True)
+        ]
+        emitted, parts = np.broadcast_to(emitted, (*emitted.shape[:2], len(self.masses))), []
+        for charge in self.charges:
+            # The first row is the central value, and the others are the draws.
+            found = np.zeros((1 + len(draws), len(self.masses)))
+            for nucleus, mean, cells in zip(
+                self._fission.charges, central, self._cell_draws, strict=True
+            ):
+                for n, shares in enumerate(emitted):
+                    i, j = np.nonzero(nucleus.charges[n:] == charge)
+                    found[0, i] += mean[n, i + n, j]
+                    found[1:, i] += cells[:, i + n, j] * shares[:, i + n]
+            columns = {"mass": self.masses, "charge": charge, "yield": found[0]}
+            parts.append(pd.DataFrame(columns | {"uncertainty": found[1:].std(0)}))
+        listed = pd.concat(parts).sort_values(["mass", "charge"])
+        return listed[listed["yield"] > _LEAST_LISTED].reset_index(drop=True)
+
+    def pairs(self) -> pd.DataFrame:
+        """A row for each pair of nuclides. The `yield`s sum to 1, and energies are means in MeV.
+
+        `txe_mev` is what Q and the nucleus's excitation leave beside `tke_mev`. The fragments
+        share it, as `light_excitation_mev` and `heavy_excitation_mev`, in proportion to what each
+        needs for its evaluated ν(A) and its γ rays.
+        """
+        pairs = self._splits.pairs()
+        pairs = pairs[pairs["yield"] > _LEAST_LISTED].reset_index(drop=True)
+        neutrons = self._fission.neutrons(self._central)[0]
+        needs = {}
+        for side in ("light", "heavy"):
+            mass, charge = (pairs[f"{side}_{name}"].to_numpy() for name in ("mass", "charge"))
+            needs[side] = needed_mev(charge, mass, np.interp(mass, self.masses, neutrons))
+        share = pairs["txe_mev"] / sum(needs.values())
+        return pairs.assign(
+            **{f"{side}_excitation_mev": share * own for side, own in needs.items()}
+        )
+
+    def plot(self) -> "Figure":
+        """A figure of TKE(A), its width and Y(Z), with their 95% intervals."""
+        from fymdn import drawing
+        from fymdn.evaluation.results.figures import AXES, axis_label
+
+        figure = drawing.detached_figure(figsize=(10.5, 3.2))
+        *axes, last = figure.subplots(1, 3)
+        shown = _between_the_tails(self.mass_yields)
+        true, seen = self.to_frame()[shown], self.as_measured()[shown]
+        for ax, (name, quantity) in zip(axes, _ENERGIES.items(), strict=True):
+            errors = true[name.replace("_mev", "_uncertainty_mev")]
+            drawing.band(ax, true["mass"], true[name], errors, "as emitted, 95%")
+            ax.plot(seen["mass"], seen[name], "k--", lw=1, label="as a detector sees it")
+            ax.set(xlabel=AXES["mass"], ylabel=axis_label(quantity))
+        shown, errors = (
+            _between_the_tails(self.charge_yields),
+            self.charge_covariance.diagonal() ** 0.5,
+        )
+        drawing.band(
+            last, self.charges[shown], self.charge_yields[shown], errors[shown], positive=True
+        )
+        last.set(xlabel=AXES["charge"], ylabel=axis_label(quantities.ELEMENT_YIELD))
+        figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        return figure
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"Fragments of {self.yields.label}", *self._summary()])
+
+    def _repr_html_(self) -> str:
+        from fymdn import drawing
+
+        title = f"Fragments of {self.yields.label}"
+        return drawing.card(title, self._summary(), self.plot(), "TKE(A), its width, and Y(Z)")
+
+    def _summary(self) -> list[str]:
+        average, peak = self.average_tke, self.charge_yields.argmax()
+        spread = self.mass_yields @ (self.tke_width**2 + (self.tke_mean - average.value) ** 2) / 2
+        lighter, heavier = sorted(self.charges[[peak, -1 - peak]])
+        return [
+            f"Mean TKE {average.value:.1f} ± {average.error:.1f} MeV; "
+            f"the fissions spread about it by {spread**0.5:.1f} MeV.",
+            f"The likeliest charges are {lighter} and {heavier}, "
+            f"in {self.charge_yields[peak]:.1%} of the fissions.",
+            *self.notes,
+        ]
+
+    @property
+    def _central(self) -> Array:
+        return self._draws.mean if self._drawn is None else self._drawn
+
+    def _by_chance(self, x: Array) -> Array:
+        return self._fission.pre_neutron.by_chance(x)[0]
+
+    def _energies(self, x: Array) -> list[tuple[Array, Array]]:
+        """For each chance, the means and widths of its modes."""
+        balanced = x if self._draws.model.scission.balance_is_drawn else self._draws.mean
+        both = zip(self._fission.energies, self._by_chance(balanced), strict=True)
+        return [nucleus(x, yields, balanced) for nucleus, yields in both]
+
+    @cached_property
+    def _yield_draws(self) -> Array:
+        return self._by_chance(self._draws.for_moments)
+
+    @cached_property
+    def _splits(self) -> Splits:
+        # The mean of the draws, as in `Yields`, and not the curve of the mean coefficients.
+        yields = self._yield_draws.mean(1) if self._drawn is None else self._by_chance(self._drawn)
+        return Splits.of(self._fission, self._central, yields, self._energies(self._central))
+
+    @cached_property
+    def _by_mass(self) -> Array:
+        return self._splits.by_mass(self.masses)
+
+    @cached_property
+    def _energy_draws(self) -> tuple[Array, Array, Array]:
+        """Of TKE(A), of its width, and of the mean over all fissions."""
+        modes = self._energies(self._draws.for_moments)
+        each = zip(self._fission.energies, self._yield_draws, modes, strict=True)
+        count, first, second = np.sum([y * nucleus.powers(*own) for nucleus, y, own in each], 0)
+        return first / count, np.sqrt(second / count - (first / count) ** 2), first.sum(1) / 2
+
+    @cached_property
+    def _cell_draws(self) -> list[Array]:
+        """For each chance, (draws, masses, charges)."""
+        both = zip(self._fission.charges, self._yield_draws, strict=True)
+        return [yields[..., None] * nucleus(self._draws.for_moments) for nucleus, yields in both]
+
+
+def _between_the_tails(yields: Array) -> slice:
+    first, last = np.flatnonzero(yields > _LEAST_SHOWN)[[0, -1]]
+    return slice(first, last + 1)

@@ -1,1 +1,0 @@
-"""The fragments' kinetic energy and charge, given their masses. See docs/fragments.md."""

@@ -1,0 +1,136 @@
+"""The sets behind an evaluation: listing them, knowing them again, and finding their rows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fymdn import catalogue
+from fymdn.quantities import DETECTOR, MOMENTS, NUBAR, QUANTITIES, YIELD
+from fymdn.reactions import Reaction
+from fymdn.screening.comparisons import is_copy
+from fymdn.screening.curve import Curve
+from fymdn.screening.dependence import difference
+from fymdn.table import CURVE
+
+SET = [*CURVE, "quantity", "stage"]
+VERDICT = ["reaction", "experiment", "measures"]  # what has one
+LABELS = [*SET, "experiment", "instrument", "scale", "author", "year", "reference"]
+SKETCH = ["mass", "yield", "uncertainty"]
+# Enough points to know a set again: from the top of each peak, and spread over the rest.
+_TOP_OF_A_CURVE, _TOP_OF_OTHERS, _SPREAD = 10, 2, 12
+
+
+def listed(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each set, with its `points` and a `sketch` of a few of them."""
+    rows = []
+    if len(table):
+        table = table.reindex(columns=[*LABELS, *SKETCH]).reset_index(drop=True)
+        labels, values = table[LABELS].to_numpy(), table[SKETCH].to_numpy(float)
+        for places in table.groupby(SET, sort=False).indices.values():
+            first = dict(zip(LABELS, labels[places[0]], strict=True))
+            rows.append(first | {"points": len(places), "sketch": _sketch(first, values[places])})
+    return pd.DataFrame(rows, columns=[*LABELS, "points", "sketch"])
+
+
+def _sketch(labels: dict[str, object], points: np.ndarray) -> list[list[float]]:
+    if labels["quantity"] in (*MOMENTS, NUBAR):
+        return points.T.tolist()
+    is_curve = labels["quantity"] == YIELD and labels["instrument"] == DETECTOR
+    heavy = points[:, 0] > Reaction.parse(labels["reaction"]).compound_mass / 2
+    order, top = points[:, 1].argsort(), _TOP_OF_A_CURVE if is_curve else _TOP_OF_OTHERS
+    chosen = np.concatenate([order[heavy[order] == side][-top:] for side in (False, True)])
+    rest = np.setdiff1d(order, chosen)
+    if len(rest) > 2 * _SPREAD:
+        chosen = np.r_[chosen, rest[np.linspace(0, len(rest) - 1, _SPREAD).astype(int)]]
+    return points[np.sort(chosen)].T.tolist()
+
+
+def sketched(sets: pd.DataFrame) -> pd.DataFrame:
+    """The few points that an evaluation keeps of each of these sets, as a table."""
+    points = pd.DataFrame(list(sets["sketch"]), sets.index, SKETCH)
+    rows = sets[LABELS].join(points).explode(SKETCH, ignore_index=True)
+    return rows.astype(dict.fromkeys(SKETCH, float))
+
+
+def among(rows: pd.DataFrame, others: pd.DataFrame, by: list[str] = SET) -> pd.Series:
+    """Which rows belong to a set that `others` has too."""
+    ours, theirs = (
+        pd.MultiIndex.from_frame(table.reindex(columns=by).astype(object))
+        for table in (rows, others)
+    )
+    return pd.Series(ours.isin(theirs), rows.index, bool)
+
+
+def on(sets: pd.DataFrame, reaction: Reaction) -> pd.DataFrame:
+    """Those of a reaction, whether its target was an isomer or not."""
+    return sets[sets["reaction"].isin([str(replace(reaction, isomer=i)) for i in (False, True)])]
+
+
+def by_reaction(
+    table: pd.DataFrame, fitted_as: Callable[[Reaction], Reaction]
+) -> dict[Reaction, pd.DataFrame]:
+    names = {name: fitted_as(Reaction.parse(name)) for name in table["reaction"].unique()}
+    return dict(list(table.groupby(table["reaction"].astype(object).map(names))))
+
+
+def with_measures(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(measures=[QUANTITIES[name].measures for name in table["quantity"]])
+
+
+def named(names: Iterable[str], *tables: pd.DataFrame) -> set[str]:
+    """The datasets that these names stand for: their own, an experiment's or an EXFOR entry's."""
+    known = pd.concat([table.reindex(columns=["dataset", "experiment"]) for table in tables])
+    datasets, found = known["dataset"].astype(str), set()
+    for name in map(str, [names] if isinstance(names, str | int) else names):
+        meant = datasets == name
+        if not meant.any():
+            meant = known["experiment"] == name
+            if name.isdigit() and len(name) in (5, 8):
+                meant |= datasets.str.match(r"\d{8}") & datasets.str.startswith(name)
+        if not meant.any():
+            raise ValueError(
+                f"exclude names {name!r}, which is no dataset, experiment or EXFOR entry "
+                "of the data or of the prior"
+            )
+        found |= set(datasets[meant])
+    return found
+
+
+def original(
+    rows: pd.DataFrame, sets: pd.DataFrame, added: pd.DataFrame
+) -> tuple[pd.Series, str] | None:
+    """The row of `sets` that this set repeats, if any, and how the two differ.
+
+    `added` has the rows of some of those sets in full.
+    """
+    new = Curve(rows.drop(columns="screened", errors="ignore"), set())
+    alike = sets[sets["reaction"] == str(new.reaction)]
+    alike = alike[(alike["quantity"] == new.quantity) & (alike["stage"] == new.stage)]
+    energies = alike["energy_mev"].astype(float)
+    # An EXFOR subentry is itself whatever was cut from it. A user's name proves nothing.
+    same = (alike["dataset"] == new.dataset) & np.isclose(energies, new.energy, 1e-3, 0)
+    if same.any() and new.codes("reference") - {"nan"}:
+        return alike[same].iloc[0], ""
+    for i in np.flatnonzero(np.isclose(energies, new.energy, 0.1, 0.01)):
+        sketch = sketched(old := alike[i : i + 1])
+        top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
+        if is_copy(Curve(top.assign(screened=True), set()), new):
+            whole = added[among(added, old)]
+            return old.iloc[0], difference(Curve(whole if len(whole) else sketch, set()), new)
+    return None
+
+
+def catalogued(sets: pd.DataFrame, leaving: str, reaction: Reaction) -> pd.DataFrame:
+    """The catalogue's rows of these sets, which stay when the dataset `leaving` goes."""
+    if sets.empty:
+        return sets
+    task = f"to take {leaving} out, {reaction} must be fitted again from the catalogue"
+    try:
+        table = catalogue.screened_whole().table
+    except catalogue.EntriesUnavailable as error:
+        raise catalogue.EntriesUnavailable(f"{task}, but {error}") from None
+    if missing := set(sets["dataset"]) - set(table["dataset"]):
+        raise ValueError(f"{task}, which lacks its set {min(missing)}; evaluate your data anew")
+    return table[among(table, sets)]

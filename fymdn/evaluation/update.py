@@ -1,0 +1,103 @@
+"""Updating an evaluation: add some rows, and take some sets out.
+
+All that users ever gave is fitted together, on the posterior from before they gave any. So the
+order in which data arrive does not matter.
+"""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from fymdn.evaluation import refit, sources
+from fymdn.evaluation.experiments import calibration, diagnostics
+from fymdn.evaluation.experiments.observations import Observed
+from fymdn.evaluation.inference.gaussian import Gaussian
+from fymdn.evaluation.inference.linear import Fit
+from fymdn.evaluation.inference.terms import PRIVATE, resized
+from fymdn.evaluation.nature.modes_from_data import fit_line
+from fymdn.evaluation.nature.systematics import OwnModes
+from fymdn.evaluation.posterior import Coefficients, Posterior
+from fymdn.evaluation.results.evaluation import Evaluation
+from fymdn.reactions import Reaction
+
+PASSES = 10  # data that disagree with a prior take longer to settle than a refit
+
+
+def update(
+    prior: Evaluation, new: pd.DataFrame, leaving: pd.DataFrame, *, judged: bool = True
+) -> Evaluation:
+    """With these screened rows, and without these rows of `prior.sets`."""
+    kept = prior.sets[~sources.among(prior.sets, leaving)]
+    added = _joined(prior.added[~sources.among(prior.added, leaving)], new)
+    posterior = _without(prior, leaving[~sources.among(leaving, prior.added)])
+    experiments, data = diagnostics.no_experiments(), new
+    if len(added):
+        posterior, result = _with(posterior, added)
+        data = diagnostics.rows_with_pulls(result)
+        if judged:
+            alone = not posterior.model.systematics.general
+            experiments = diagnostics.experiments(result, posterior.scatter, alone)
+
+    sets = _joined(kept, sources.listed(new))
+    touched = experiments["reaction"].isin([*new["reaction"], *leaving["reaction"]])
+    earlier = prior.experiments.assign(latest=False)
+    stays = sources.among(earlier, sources.with_measures(sets), sources.VERDICT)
+    stays &= ~sources.among(earlier, experiments, sources.VERDICT)
+    experiments = _joined(earlier[stays], experiments.assign(latest=touched))
+    return Evaluation(posterior, sets, experiments, added, data[sources.among(data, new)])
+
+
+def _without(prior: Evaluation, leaving: pd.DataFrame) -> Posterior:
+    """The posterior before any user's data, with these catalogued sets out of their reactions."""
+    posterior = replace(prior.posterior, updated={}, shared_update=None)
+    if leaving.empty:
+        return posterior
+    fitted_as, shared = prior.posterior.fitted_as, posterior.shared.gaussian
+    held = prior.sets[
+        ~(sources.among(prior.sets, prior.added) | sources.among(prior.sets, leaving))
+    ]
+    staying, reactions = sources.by_reaction(held, fitted_as), dict(posterior.reactions)
+    for reaction, own in sources.by_reaction(leaving, fitted_as).items():
+        rows = sources.catalogued(staying.get(reaction, held[:0]), own["dataset"].min(), reaction)
+        del reactions[str(reaction)]
+        if len(rows):
+            result = refit.fit(posterior.model, {reaction: rows}, refit.PASSES, {None: shared})
+            # The shared terms have already learned from these rows, and must not do so twice.
+            alone = Coefficients.of(result.posterior(reaction)).gaussian.given(shared)
+            reactions[str(reaction)] = posterior.with_checks(reaction, Coefficients.of(alone))
+    return replace(posterior, reactions=reactions)
+
+
+def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Observed]]:
+    tables, model = sources.by_reaction(rows, posterior.fitted_as), posterior.model
+    known = {r: posterior.reactions[str(r)] for r in tables if str(r) in posterior.reactions}
+    prior: dict[Reaction | None, Gaussian] = {None: (shared := posterior.shared.gaussian)}
+    for reaction, own in known.items():
+        posterior.check(reaction)
+        prior[reaction] = own.gaussian.given(shared)
+    sizes = {key: size for own in known.values() for key, size in own.sizes.items()}
+    learn: list[str] = []
+    if isinstance(model.systematics, OwnModes):
+        lines = {str(r): fit_line(r, own) for r, own in tables.items() if r not in known}
+        model = replace(model, systematics=OwnModes(model.systematics.lines | lines))
+        # With nothing to start from, the rows also say how much their experiments scatter.
+        learn = [t.key for t in model.terms if t.learned and t.level in PRIVATE and not known]
+
+    result = refit.fit(
+        replace(model, terms=resized(model.terms, sizes)), tables, PASSES, prior, learn
+    )
+    sizes |= {key: size for key, size in result.estimate.sizes.items() if key in learn}
+    posterior = replace(posterior, model=model)
+    if not model.systematics.general:
+        posterior = replace(posterior, scatter=calibration.uncalibrated(result))
+    updated = {
+        str(r): posterior.with_checks(r, Coefficients.of(result.posterior(r), sizes))
+        for r in tables
+    }
+    moved = Coefficients.of(result.shared_normals()) if len(shared.mean) else None
+    return replace(posterior, updated=updated, shared_update=moved), result
+
+
+def _joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    parts = [own for own in (first, second) if len(own)] or [second]
+    return pd.concat(parts, ignore_index=True).infer_objects()

@@ -1,1 +1,0 @@
-"""Cross-validation of the evaluation against the usual alternatives."""

@@ -1,0 +1,22 @@
+"""The studies that `fymdn study` runs, by name."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from . import cross_validation, folds, methods, runner, simulation, sparse_data
+from .published import Published
+
+
+def run(name: str, out: Path, jobs: int, only: Sequence[str], **files: Path | None) -> Path:
+    published = Published(**files)
+    studies: dict[str, Callable[[], dict[str, runner.Task]]] = {
+        "cross-validation": partial(cross_validation.tasks, published),
+        "fragments": partial(cross_validation.tasks, published, folds.OF_FRAGMENTS),
+        "simulation": simulation.tasks,
+        "sparse-data": sparse_data.tasks,
+        "methods": methods.tasks,
+    }
+    paths = [*filter(None, published), *published.beside.values()]
+    settings = b"".join(path.read_bytes() for path in paths)
+    return runner.run(name, studies[name](), out, jobs=jobs, only=only, settings=settings)

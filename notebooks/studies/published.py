@@ -1,0 +1,151 @@
+"""Other people's published values as rivals: CGMF, GEF and the libraries. None is trained on."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter1d
+
+from fymdn.checks import Array
+from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
+from fymdn.export.cgmf.tkemodel import Line, read_tkemodel
+from fymdn.physics.neutrons import after_delayed
+from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
+from fymdn.quantities import ELEMENT_YIELD, MEAN_TKE, RADIOCHEMISTRY, TKE
+from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
+
+from .baselines import Asked, Forecast, Method
+from .folds import DETECTORS, PRODUCTS
+
+GEF_FWHM_U = 5.5  # the resolution at which GEF does best against detectors
+_REACH_MEV = 1.5  # beyond a table's first and last energy
+# A library's "fast" energy stands for a reactor or fission spectrum, whatever its mean.
+_FAST_MEV, _BROAD_MEV, _HOTTEST_FAST_MEV = 0.5, 0.5, 4.0
+_PLACES = np.arange(201)  # masses or charges
+
+
+class Published(NamedTuple):
+    """Their files of masses. Each is scored if it is given, and so is its neighbour in `beside`."""
+
+    yamodel: Path | None = None
+    libraries: Path | None = None
+    gef: Path | None = None
+
+    @property
+    def beside(self) -> dict[str, Path]:
+        names = {
+            "yamodel": "tkemodel.dat",
+            "libraries": "charge_yields.csv",
+            "gef": "charge_yields.csv",
+        }
+        paths = {key: path.with_name(names[key]) for key, path in self._asdict().items() if path}
+        return {key: path for key, path in paths.items() if path.exists()}
+
+    def methods(self) -> dict[tuple[str, str], Method]:
+        """By name and variant. Each is reported at its best variant."""
+        found: dict[tuple[str, str], Method] = {}
+        if self.yamodel:
+            lines = read_tkemodel(self.beside["yamodel"]) if "yamodel" in self.beside else {}
+            found["CGMF", "published"] = partial(_cgmf, read_yamodel(self.yamodel), lines)
+        if self.gef:
+            rows = pd.read_csv(self.gef)
+            before, after = (_Table.of(rows, "mass", f"yield_{stage}") for stage in ("pre", "post"))
+            found["GEF 2016", "folded"] = partial(_folded, before)
+            found["GEF 2016", "products"] = partial(_products, after)
+            if "mean_tke_pre_mev" in rows:
+                rows["sum"] = rows["yield_pre"] * rows["mean_tke_pre_mev"]
+                energies = partial(_energies, before, _Table.of(rows, "mass", "sum"))
+                found["GEF 2016", "energies, folded"] = partial(energies, GEF_FWHM_U)
+                found["GEF 2016", "energies, as emitted"] = partial(energies, 0)
+        if self.libraries:
+            for name, own in pd.read_csv(self.libraries).groupby("library"):
+                found[name, "products"] = partial(_products, _Table.of(own, "mass", "yield", True))
+        for key in self.beside.keys() - {"yamodel"}:
+            rows = pd.read_csv(self.beside[key])
+            for name, own in rows.assign(library=rows.get("library", "GEF 2016")).groupby(
+                "library"
+            ):
+                table = _Table.of(own, "charge", "yield", key == "libraries")
+                found[name, "elements"] = partial(_elements, table)
+        return dict(sorted(found.items()))
+
+
+class _Table(NamedTuple):
+    """Each reaction's curves, linear in energy. A library has one for `fast` neutrons."""
+
+    curves: dict[str, pd.DataFrame]
+    fast: bool
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, along: str, column: str, fast: bool = False) -> "_Table":
+        curves = {
+            name: own.pivot_table(column, "energy_mev", along).reindex(columns=_PLACES).fillna(0)
+            for name, own in rows.groupby("reaction")
+        }
+        return cls(curves, fast)
+
+    def at(self, asked: Asked) -> Array | None:
+        energy, own = asked.energy, self.curves.get(str(asked.reaction))
+        if (
+            self.fast
+            and asked.first["energy_spread_mev"] > _BROAD_MEV
+            and energy < _HOTTEST_FAST_MEV
+        ):
+            energy = _FAST_MEV
+        if own is None or not own.index[0] - _REACH_MEV <= energy <= own.index[-1] + _REACH_MEV:
+            return None
+        return np.array([np.interp(energy, own.index, values) for values in own.to_numpy().T])
+
+
+def _folded(table: _Table, asked: Asked) -> Forecast | None:
+    if asked.first["kind"] != DETECTORS or (curve := table.at(asked)) is None:
+        return None
+    curve = gaussian_filter1d(curve, GEF_FWHM_U / FWHM_PER_SIGMA)
+    return Forecast(np.interp(asked.masses, _PLACES, curve))
+
+
+def _products(table: _Table, asked: Asked) -> Forecast | None:
+    """Seen through the same delayed neutrons as fymdn's yields are."""
+    if asked.first["kind"] != PRODUCTS or (curve := table.at(asked)) is None:
+        return None
+    if asked.first["instrument"] == RADIOCHEMISTRY:
+        curve = after_delayed(curve, _PLACES)
+    return Forecast(np.interp(asked.masses, _PLACES, curve))
+
+
+def _elements(table: _Table, asked: Asked) -> Forecast | None:
+    if asked.first["quantity"] != ELEMENT_YIELD or (curve := table.at(asked)) is None:
+        return None
+    return Forecast(curve[asked.rows["charge"].to_numpy(int)])
+
+
+def _energies(yields: _Table, sums: _Table, fwhm: float, asked: Asked) -> Forecast | None:
+    if asked.first["quantity"] not in (TKE, MEAN_TKE) or (counts := yields.at(asked)) is None:
+        return None
+    both = np.array([counts, sums.at(asked)])
+    if asked.first["quantity"] == MEAN_TKE:
+        return Forecast(np.full(len(asked.masses), both[1].sum() / counts.sum()))
+    both = gaussian_filter1d(both, fwhm / FWHM_PER_SIGMA) if fwhm else both
+    (counts, energies), places = both[:, both[0] > 0], _PLACES[both[0] > 0]
+    return Forecast(np.interp(asked.masses, places, energies / counts))
+
+
+def _cgmf(
+    gaussians: dict[Reaction, Array], lines: dict[Reaction, Line], asked: Asked
+) -> Forecast | None:
+    """Below second chance. Its curves were fitted to many of the sets scored here."""
+    reaction, energy, masses = asked[:3]
+    if reaction not in gaussians or energy > SECOND_CHANCE_MEV:
+        return None
+    curve = partial(three_gaussians, gaussians[reaction], reaction.compound_mass)
+    if asked.first["kind"] == DETECTORS:
+        return Forecast(curve(masses, energy))
+    if reaction not in lines or asked.first["quantity"] not in (TKE, MEAN_TKE):
+        return None
+    if asked.first["quantity"] == MEAN_TKE:
+        return Forecast(np.full(len(masses), lines[reaction].mean(energy)))
+    whole = reaction.window(60)
+    means, _ = lines[reaction].curves(whole, curve(whole, energy), energy)
+    return Forecast(np.interp(masses, whole, means))
