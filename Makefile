@@ -2,26 +2,35 @@
 # is already active, such as the one from environment.yml.
 PYTHON ?= python3
 ifeq ($(ENV),active)
-RUN = python -m
+BIN =
 READY =
 else
-RUN = .venv/bin/python -m
+BIN = .venv/bin/
 READY = .venv/installed
 endif
+RUN = $(BIN)python -m
 
-.PHONY: figures test lint notebooks lab refit benchmark
+.PHONY: figures test test-full lint notebooks lab refit benchmark
 
 figures: $(READY)
 	$(RUN) fymdn reproduce --out build/notebooks -p figure_dir figures
 
+# A process for each core, so none may start threads of its own. A notebook stays in one process.
+PYTEST = OMP_NUM_THREADS=1 FYMDN_FIGURE_DIR="$(CURDIR)/build/test-figures" \
+	$(RUN) pytest -n auto --dist loadfile
+
 test: $(READY)
-	FYMDN_FIGURE_DIR="$(CURDIR)/build/test-figures" \
-		$(RUN) pytest --nbval-lax --nbval-current-env tests fymdn notebooks/*.ipynb
+	$(PYTEST) -m "not full" --nbval-lax --nbval-current-env tests fymdn notebooks/*.ipynb
+
+# Whole refits, and a part of each study.
+test-full: $(READY)
+	$(PYTEST) -m full tests
 
 lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(BIN)lint-imports --no-cache
 
 # Refreshes the outputs stored in the notebooks, and their figures.
 # Choose some with NOTEBOOKS=notebooks/03*.

@@ -11,6 +11,7 @@ dependencies:
   - hatchling
   - hypothesis
   - iminuit
+  - import-linter
   - jupyterlab
   - lazy-loader
   - make
@@ -24,6 +25,7 @@ dependencies:
   - pip
   - pooch
   - pytest
+  - pytest-xdist
   - python-build
   - pyyaml
   - ruff

@@ -21,7 +21,7 @@ PRODUCTS = "products"  # radiochemistry and separators, which resolve single mas
 COUNTERS, ENERGIES, CHARGES = "neutron counters", "energy detectors", "charge measurements"
 
 # Terms on these enter far from linearly.
-CURVED = ("resolution", "strays", "background", "TKE blur")
+CURVED = ("resolution", "strays", "background")
 
 
 class Noise(NamedTuple):
