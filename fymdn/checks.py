@@ -1,6 +1,6 @@
 """Checks on what users pass in. Each error names the argument, the value and the rule."""
 
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,11 @@ def finite_array(name: str, values: Any) -> Array:
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    """`value` as an int. It may be a float such as 1e5."""
+    number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else -np.inf
+    if not least <= number < np.inf or number % 1:
         raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more")
-    return int(value)
+    return int(number)
 
 
 def covariance_matrix(name: str, values: Any, size: int) -> Array:

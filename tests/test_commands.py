@@ -1,6 +1,8 @@
 import io
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -182,3 +184,19 @@ def test_predict_writes_each_energy_and_spares_an_edited_file(tmp_path, capsys):
 def test_predict_refuses_a_model_that_has_no_curve(capsys):
     assert main(["predict", "Cf-252(sf)", "--model", str(FROZEN / "mass_energy.npz")]) == 1
     assert "holds a model of kind 'mass-energy'" in capsys.readouterr().err
+
+
+def test_a_killed_runs_folder_is_removed_and_a_live_ones_is_not(tmp_path):
+    script = (
+        "import sys, pathlib; from fymdn.cli import results\n"
+        "with results.staged(pathlib.Path(sys.argv[1]), 'evaluate', whole=True) as scratch:\n"
+        "    (scratch / 'half').touch(); print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], **pipes) as other:
+        other.stdout.readline()
+        run(tmp_path, {"model": "1"})
+        assert len(list(tmp_path.glob(".fymdn-run-*/*/half"))) == 1
+        other.kill()
+    run(tmp_path, {"model": "2"})
+    assert set(contents(tmp_path)) == {"model", results.MANIFEST}

@@ -258,3 +258,18 @@ def test_an_interrupted_fit_leaves_the_kernel_usable():
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_a_run_quietly(tmp_path):
+    waiting = (
+        "import os, signal, time; time.sleep(0.2); "
+        "os.kill(os.getppid(), signal.SIGINT); time.sleep(60)"
+    )
+    source = write_notebook(tmp_path / "slow.ipynb", "", waiting)
+    script = (
+        "import signal, sys; from fymdn.cli import main; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main(sys.argv[1:]))"
+    )
+    run = python("-c", script, "reproduce", source, "--out", "out", cwd=tmp_path)
+    assert (run.returncode, "Traceback" in run.stderr) == (130, False), run.stderr

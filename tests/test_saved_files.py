@@ -178,3 +178,13 @@ def test_a_schema_takes_any_names_and_alternatives():
     schema.check({"x": {"a": 1, "b": []}, "y": {"c": np.arange(2)}}, picture)
     with pytest.raises(ValueError, match=r"\['y'\].c is an array of float64; .* whole numbers"):
         schema.check({"y": {"c": np.ones(2)}}, picture)
+
+
+@pytest.mark.parametrize(("offset", "byte"), [(6, 99), (8, 1), (8, 64), (10, 99), (10, 12)])
+def test_any_damage_to_the_archive_is_named(tmp_path, offset, byte):
+    """These are the zip version, the flags for encryption, and the method of compression."""
+    data = bytearray((FROZEN / "samples.npz").read_bytes())
+    data[data.index(b"PK\x01\x02") + offset] = byte
+    (path := tmp_path / "damaged.npz").write_bytes(data)
+    with pytest.raises(ValueError, match="not a saved fymdn model, or is damaged"):
+        fymdn.load(path)

@@ -14,10 +14,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
 MANIFEST = ".fymdn-results.json"
 # Holds the old files while the new ones move in. Only one run can make it, so it is the lock too.
 _ASIDE = ".fymdn-replaced"
 _WAIT_SECONDS = 10
+# A run holds a lock in its scratch folder, which the system releases however the run ends.
+_SCRATCH, _RUNNING = ".fymdn-run-", "running.lock"
 
 # By path within the folder: the command that wrote the file, and its SHA-256.
 Records = dict[str, dict[str, str]]
@@ -37,13 +41,18 @@ def staged(
     made = [folder for folder in (out, *out.parents) if not folder.exists()]
     out.mkdir(parents=True, exist_ok=True)
     try:
-        with _locked(out):
-            _outgoing(out, _records(out), command, whole, expected)
-        # Inside `out`, since only a move within one file system is a single step.
-        with tempfile.TemporaryDirectory(prefix=".fymdn-run-", dir=out) as scratch:
-            yield Path(scratch)
+        with ExitStack() as run:
             with _locked(out):
-                _move_in(Path(scratch), out, command, whole)
+                _outgoing(out, _records(out), command, whole, expected)
+                _remove_killed_runs(out)
+                # Inside `out`, since only a move within one file system is a single step.
+                own = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=out))
+                run.callback(shutil.rmtree, own, ignore_errors=True)
+                run.enter_context(FileLock(own / _RUNNING))
+            (scratch := own / "results").mkdir()
+            yield scratch
+            with _locked(out):
+                _move_in(scratch, out, command, whole)
     finally:
         _remove_empty(made)
 
@@ -54,6 +63,16 @@ def refuse_to_replace(inputs: Iterable[Path], out: Path) -> None:
     for path in inputs:
         if path.resolve() in recorded:
             raise _refusal(path, "is one of its inputs")
+
+
+def _remove_killed_runs(out: Path) -> None:
+    for folder in out.glob(f"{_SCRATCH}*"):
+        # A lock that is held, or a folder of another user's, is an OSError.
+        with suppress(OSError):
+            if folder.is_dir() and not folder.is_symlink():
+                with FileLock(folder / _RUNNING, timeout=0):
+                    pass
+                shutil.rmtree(folder)
 
 
 def _move_in(scratch: Path, out: Path, command: str, whole: bool) -> None:

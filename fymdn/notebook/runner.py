@@ -40,6 +40,11 @@ class _ThisPython(AsyncKernelManager):
     def _no_installed_kernels(self) -> KernelSpecManager:
         return KernelSpecManager(kernel_dirs=[])
 
+    async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
+        # Asked to stop in mid-cell, a kernel closes its sockets and then fails to reply on them.
+        interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        await super().shutdown_kernel(now or interrupted, restart)
+
 
 def find(names: Sequence[str], everything: bool = False) -> list[Path]:
     """Notebooks by number, name or path. No names means those of the paper, or `everything`."""

@@ -6,8 +6,6 @@ Each kind's class has a `SCHEMA` (see schema.py), and a `from_state` for a state
 import json
 import os
 import uuid
-import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -77,7 +75,8 @@ def load(path: str | PathLike[str], *, kinds: Collection[str] = ()) -> Any:
             version, kind = int(header["version"]), str(header["kind"])
             if version <= FORMAT_VERSION:
                 state = _decoded(archive["state"].tobytes(), archive)
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        # One wrong byte can make zipfile, its decompressors or NumPy raise almost anything.
+        except Exception as error:
             raise ValueError(f"{path} is not a saved fymdn model, or is damaged") from error
     if version > FORMAT_VERSION:
         raise ValueError(
