@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import fymdn
 from fymdn import catalogue
+from fymdn.screening import comparisons
 from fymdn.screening.comparisons import is_copy
 from fymdn.screening.curve import Curve
 from fymdn.training_sets import draw_samples
@@ -312,3 +313,25 @@ def test_the_known_traps_of_the_real_entries(entries):
     assert kept["energy_mev"].max()["23164006"] == 5
     assert kept["experiment"].first()["40284013"] == kept["experiment"].first()["40194008"]
     assert not [pair for pair in actions(screened) if pair[0] == "22799003"]
+
+
+@given(st.integers(0, 2**32))
+def test_no_copy_escapes_the_search_for_suspects(seed):
+    rng, base = np.random.default_rng(seed), simulated().assign(quantity="yield")
+    curves = []
+    for _ in range(6):
+        rows = base[rng.random(len(base)) < rng.choice([0.1, 0.5, 1])].copy()
+        noise = rng.choice([0, 0.002, 0.03]) * rng.normal(size=len(rows))
+        rows["yield"] *= rng.choice([1, 3]) * (1 + noise) * (1 + (rng.random(len(rows)) < 0.1))
+        rows["mass"] = rng.choice([rows["mass"], 236 - rows["mass"], rows["mass"] + 0.01])
+        curves += [Curve(rows.sort_values("mass"), set())] if len(rows) else []
+    copies = {pair for pair in combinations(curves, 2) if is_copy(*pair)}
+    assert copies <= set(comparisons._suspects(curves))
+
+
+def test_distinct_experiments_are_not_compared_pair_by_pair(monkeypatch):
+    table = pd.concat(products(f"set {i}") for i in range(40))
+    compared = []
+    monkeypatch.setattr(comparisons, "is_copy", lambda *pair: compared.append(pair))
+    assert fymdn.screen(table).table["experiment"].nunique() == 40
+    assert len(compared) < 40

@@ -1,8 +1,8 @@
 """The rules that compare a curve with the other measurements of its reaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import combinations, product
+from collections.abc import Iterable, Iterator
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -20,6 +20,7 @@ from fymdn.quantities import (
 )
 from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
+from fymdn.screening.suspects import Pool
 
 # Sound experiments place the heavy peak within about 1.5 u of each other.
 SHIFT_U = 3.0
@@ -128,7 +129,7 @@ def check_duplicates(curves: list[Curve]) -> None:
     Kinetic energies and charges are often borrowed, so a copy of those joins no experiments.
     """
     for group in _alike(curve for curve in curves if not curve.excluded):
-        for first, second in combinations(group, 2):
+        for first, second in _suspects(group):
             if first.excluded or second.excluded or not is_copy(first, second):
                 continue
             kept, copy = sorted((first, second), key=lambda c: (not c.settled, -len(c.rows)))
@@ -142,6 +143,34 @@ def check_duplicates(curves: list[Curve]) -> None:
                 for curve in curves:
                     if curve.experiment == old:
                         curve.rows = curve.rows.assign(experiment=new)
+
+
+def _suspects(curves: list[Curve]) -> Iterator[tuple[Curve, Curve]]:
+    """The pairs that `is_copy` has to look at, in order. Curves may lose rows on the way."""
+    pool, kind = Pool([(curve.masses, curve.yields) for curve in curves]), curves[0]
+    pre_neutron = kind.quantity == YIELD and not kind.products
+    folded = Pool([curve.folded for curve in curves]) if pre_neutron else pool
+    sizes, changed = [len(curve.masses) for curve in curves], np.zeros(len(curves), bool)
+    for i, first in enumerate(curves[:-1]):
+        flags = pool.share_values(first.yields, _SAME_DIGITS, _COPIED_SHARE)
+        views = [(pool, first.masses, first.yields)] * (kind.quantity not in ENERGIES_AND_CHARGES)
+        if pre_neutron:
+            mirrored = first.reaction.compound_mass - first.masses[::-1], first.yields[::-1]
+            views += [(pool, *mirrored), (folded, *first.folded)]
+        for others, masses, values in views:
+            telling = _telling(values)
+            flags |= others.share_shape(
+                masses[telling], values[telling], COPY_TOLERANCE, _COPIED_SHARE
+            )
+        for j in range(i + 1, len(curves)):
+            if flags[j] or changed[j] or changed[i]:
+                yield first, curves[j]
+                changed[[i, j]] = [len(curves[k].masses) < sizes[k] for k in (i, j)]
+
+
+def _telling(yields: Array) -> np.ndarray:
+    """The smallest yields lose most of their digits when a table is retyped."""
+    return yields > 0.01 * yields.max()
 
 
 def is_copy(first: Curve, second: Curve) -> bool:
@@ -190,8 +219,7 @@ def _contained(first: Curve, second: Curve) -> bool:
 
 def _agree(one: tuple[Array, Array], other: tuple[Array, Array], tolerance: float) -> bool:
     (masses, yields), (other_masses, other_yields) = one, other
-    # The smallest yields lose most of their digits when a table is retyped.
-    telling = yields > 0.01 * yields.max()
+    telling = _telling(yields)
     i, j = np.nonzero(np.abs(masses[telling, None] - other_masses) < 0.02)
     i, j = i[other_yields[j] > 0], j[other_yields[j] > 0]
     if not len(i):

@@ -1,7 +1,7 @@
 """Sets that are not independent, though they are not copies; and how two versions differ."""
 
 import re
-from itertools import combinations
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import gammainc
@@ -33,51 +33,60 @@ def check_dependence(curves: list[Curve]) -> None:
         unknown = {
             curve for curve in alike if not curve.settled and not re.match(r"\d{8}", curve.dataset)
         }
-        for first, second in combinations(alike if unknown else [], 2):
-            if first.experiment == second.experiment or not unknown & {first, second}:
-                continue
-            if not first.same_energy(second, 0.1) or not (reason := _dependence(first, second)):
-                continue
+        experiments = {curve: curve.experiment for curve in alike}
+        for first, second, reason in _dependent(alike, unknown) if unknown else ():
             kept, other = (first, second) if second in unknown else (second, first)
-            if other.finds("dependent", reason.format(kept.dataset), JOINED):
-                old = other.experiment
-                for curve in curves:
-                    if curve.experiment == old:
-                        curve.rows = curve.rows.assign(experiment=kept.experiment)
+            old, new = experiments[other], experiments[kept]
+            if old != new and other.finds("dependent", reason.format(kept.dataset), JOINED):
+                experiments |= {c: new for c in curves if experiments.get(c, c.experiment) == old}
+        for curve in (curve for curve in experiments if curve.experiment != experiments[curve]):
+            curve.rows = curve.rows.assign(experiment=experiments[curve])
 
 
-def _dependence(first: Curve, second: Curve) -> str:
-    light, heavy = sorted((first, second), key=lambda curve: curve.masses[0])
-    middle = first.reaction.compound_mass / 2
-    if (
-        light.masses[-1] <= heavy.masses[0] <= light.masses[-1] + 2
-        and abs(heavy.masses[0] - middle) <= 4
-    ):
-        return "it is the other half of {}"
-    if chance_of_agreement(first.folded, second.folded) < _CHANCE:
-        return "it agrees with {} more closely than independent experiments do"
-    return ""
+def _dependent(curves: list[Curve], unknown: set[Curve]) -> Iterator[tuple[Curve, Curve, str]]:
+    for i, first in enumerate(curves):
+        others = [c for c in curves[i + 1 :] if first in unknown or c in unknown]
+        others = [other for other in others if first.same_energy(other, 0.1)]
+        chances = chance_of_agreement(first.folded, [other.folded for other in others])
+        for second, chance in zip(others, chances, strict=True):
+            if _are_halves(first, second) or _are_halves(second, first):
+                yield first, second, "it is the other half of {}"
+            elif chance < _CHANCE:
+                yield (
+                    first,
+                    second,
+                    "it agrees with {} more closely than independent experiments do",
+                )
 
 
-def chance_of_agreement(one: tuple[Array, Array], other: tuple[Array, Array]) -> float:
-    """The probability that independent experiments differ as little in position, width and skew."""
-    masses, yields = one
-    theirs = np.interp(masses, *other, left=0, right=0)
-    keep = (yields > _TOP * yields.max()) & (theirs > 0)
-    if keep.sum() < _LEAST_MASSES:
-        return 1.0
-    masses, yields, logs = masses[keep], yields[keep], np.log(theirs[keep] / yields[keep])
-    mean = np.average(masses, weights=yields)
-    width = np.average((masses - mean) ** 2, weights=yields) ** 0.5
+def _are_halves(light: Curve, heavy: Curve) -> bool:
+    end, start = light.masses[-1], heavy.masses[0]
+    return bool(end <= start <= end + 2 and abs(start - light.reaction.compound_mass / 2) <= 4)
+
+
+def chance_of_agreement(one: tuple[Array, Array], others: Sequence[tuple[Array, Array]]) -> Array:
+    """How often independent experiments differ as little in position, width and skew."""
+    masses, yields = (values[one[1] > _TOP * one[1].max()] for values in one)
+    theirs = np.array([np.interp(masses, *other, left=0, right=0) for other in others])
+    theirs, chances = theirs.reshape(len(others), len(masses)), np.ones(len(others))
+    enough = (theirs > 0).sum(1) >= _LEAST_MASSES
+    theirs = theirs[enough]
+    weights, logs = yields * (theirs > 0), np.log(np.where(theirs > 0, theirs / yields, 1))
+    shares = weights / weights.sum(1, keepdims=True)
+    offsets = masses - (shares @ masses)[:, None]
+    width = np.sqrt((shares * offsets**2).sum(1, keepdims=True))
     # For a peak that is nearly Gaussian these are a scale, a shift, a blur and a skew.
-    z, weight = (masses - mean) / width, np.sqrt(yields)
-    shapes = np.column_stack([z**0, z / width, z**2 / (2 * width**2), (z**3 - 3 * z) / 6**0.5])
-    design = shapes * weight[:, None]
-    inverse = np.linalg.pinv(design)
-    fitted = inverse @ (logs * weight)
-    noise = ((logs * weight - design @ fitted) ** 2).sum() / (len(logs) - len(fitted))
-    squares = ((fitted**2 + noise * (inverse**2).sum(1))[1:] / _USUAL_DIFFERENCES**2).sum()
-    return float(gammainc(len(_USUAL_DIFFERENCES) / 2, squares / 2))
+    z = offsets / width
+    shapes = np.stack([z**0, z / width, z * z / (2 * width**2), z * (z * z - 3) / 6**0.5], 1)
+    weighted = shapes * weights[:, None]
+    inverse = np.linalg.inv(weighted @ shapes.mT)
+    fitted = inverse @ weighted @ logs[..., None]
+    residuals = logs - (fitted * shapes).sum(1)
+    noise = (weights * residuals**2).sum(1) / ((theirs > 0).sum(1) - shapes.shape[1])
+    variances = fitted[..., 0] ** 2 + noise[:, None] * inverse.diagonal(0, 1, 2)
+    squares = (variances[:, 1:] / _USUAL_DIFFERENCES**2).sum(1)
+    chances[enough] = gammainc(len(_USUAL_DIFFERENCES) / 2, squares / 2)
+    return chances
 
 
 def difference(old: Curve, new: Curve) -> str:
