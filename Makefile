@@ -36,7 +36,7 @@ lint: $(READY)
 # Choose some with NOTEBOOKS=notebooks/03*.
 NOTEBOOKS ?= notebooks/*.ipynb
 notebooks: $(READY)
-	FYMDN_FIGURE_DIR="$(CURDIR)/figures" \
+	FYMDN_FIGURE_DIR="$(CURDIR)/figures" TQDM_DISABLE=1 \
 		$(RUN) nbconvert --to notebook --execute --inplace --CoalesceStreamsPreprocessor.enabled=True \
 		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 

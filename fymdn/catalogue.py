@@ -191,8 +191,11 @@ def _download(path: Path, checksum: str) -> None:
 
 
 def _read(paths: dict[str, Path]) -> pd.DataFrame:
+    from tqdm import tqdm
+
     from fymdn.readers import read
 
-    table = pd.concat([read(path) for path in paths.values()], ignore_index=True)
+    entries = tqdm(paths.values(), desc="Reading EXFOR entries", leave=False, delay=1)
+    table = pd.concat([read(path) for path in entries], ignore_index=True)
     table.attrs = {}
     return table

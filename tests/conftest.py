@@ -40,7 +40,10 @@ def reference(name):
 def pytest_collection_modifyitems(items):
     notebooks = {item.path for item in items if item.path.suffix == ".ipynb"}
     online = {path for path in notebooks if '"needs-entries"' in path.read_text(encoding="utf-8")}
-    if online and not os.environ.get("FYMDN_REQUIRE_ENTRIES") and why_no_entries():
+    if online and not why_no_entries():
+        # Or the first parse would show its progress among a notebook's checked outputs.
+        catalogue.screened_whole()
+    elif online and not os.environ.get("FYMDN_REQUIRE_ENTRIES"):
         for item in items:
             if item.path in online:
                 item.add_marker(pytest.mark.skip(reason=why_no_entries()))

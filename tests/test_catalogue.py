@@ -1,13 +1,14 @@
 import hashlib
 import http.server
 import threading
+import time
 
 import pandas as pd
 import pytest
 from made_up_exfor import entry
 
 import fymdn
-from fymdn import catalogue
+from fymdn import catalogue, readers
 from fymdn.screening import annotations
 
 BODY = entry().encode()
@@ -142,3 +143,10 @@ def test_every_annotation_names_data_that_exist(entries):
         name for records in catalogued.values() for record in records for name in record["sets"]
     }
     assert named <= names
+
+
+def test_a_slow_parse_shows_its_progress(server, monkeypatch, capsys):
+    read = readers.read
+    monkeypatch.setattr(readers, "read", lambda path: time.sleep(1.1) or read(path))
+    catalogue.as_reported()
+    assert "Reading EXFOR entries: 100%" in capsys.readouterr().err
