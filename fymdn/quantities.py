@@ -21,6 +21,8 @@ NEUTRONS, PAIR_NEUTRONS, NUBAR = "neutrons", "pair_neutrons", "nubar"
 TKE, TKE_WIDTH, MEAN_TKE = "tke", "tke_width", "mean_tke"
 ELEMENT_YIELD, MEAN_CHARGE = "element_yield", "mean_charge"
 INDEPENDENT_YIELD, FRACTIONAL_YIELD = "independent_yield", "fractional_yield"
+FRACTIONAL_CUMULATIVE = "fractional_cumulative_yield"
+ISOMERIC_RATIO, YIELD_RATIO, R_VALUE = RATIOS = ("isomeric_ratio", "yield_ratio", "r_value")
 
 PER_FISSION, SHARE = "per fission", "of the isobar"
 LEAST_TKE_MEV = 125  # one fragment's energy stays below it, and any curve of the pair's exceeds it
@@ -35,12 +37,14 @@ class Quantity:
         axes: The columns of the table that it depends on, beside the neutron energy.
         part: One of PARTS.
         forward: What an experiment would report: a function of `evaluation.experiments.forward`.
+            Empty if the quantity can be read and screened, but not fitted.
         exfor: A pattern for the product, branch and parameter of its EXFOR codes.
         stage: That of its masses, unless the data say otherwise.
         column: The one that holds its value.
         possible: Beyond these lie placeholders for empty bins, and misplaced decimal points.
         errors: For a single number with no unstated noise: what stands in for a missing error,
             and what is added to any.
+        widths: For a mean: the usual standard deviations of what it is the mean of.
     """
 
     label: str
@@ -53,6 +57,7 @@ class Quantity:
     column: str = "yield"
     possible: tuple[float, float] | None = None
     errors: tuple[float, float] | None = None
+    widths: tuple[float, float] | None = None
 
     @property
     def measures(self) -> str:
@@ -81,19 +86,26 @@ QUANTITIES = {
     WIDTH: _moment("peak width", "masses:width", _OF_A_MEAN),
 
     # Prompt neutrons: from a fragment, from it and its partner, or from a whole fission.
-    NEUTRONS: Quantity("ν(A)", "neutrons", _MASS, OF_NEUTRONS, "neutrons:of_a_fragment", r"MASS,((PRE/)?PR(/FRG)?)?,NU"),
-    PAIR_NEUTRONS: Quantity("ν(A) of the pair", "neutrons", _MASS, OF_NEUTRONS, "neutrons:of_a_pair"),
+    NEUTRONS: Quantity("ν(A)", "neutrons", _MASS, OF_NEUTRONS, "neutrons:of_a_fragment", r"MASS,((PRE/)?PR(/FRG)?)?,NU", widths=(0.7, 2)),
+    PAIR_NEUTRONS: Quantity("ν(A) of the pair", "neutrons", _MASS, OF_NEUTRONS, "neutrons:of_a_pair", widths=(0.7, 2)),
     NUBAR: Quantity("mean neutron number", "neutrons", (), OF_NEUTRONS, "neutrons:of_a_fission", r",PR,NU", errors=(0.1, 0.01)),
 
     # The mean and the standard deviation of the pair's energy. Older entries give no branch.
-    TKE: Quantity("TKE(A)", "MeV", _MASS, OF_ENERGIES, "energies:mean", r"MASS,(PRE)?,KE", possible=(100, 260)),
+    TKE: Quantity("TKE(A)", "MeV", _MASS, OF_ENERGIES, "energies:mean", r"MASS,(PRE)?,KE", possible=(100, 260), widths=USUAL_TKE_WIDTHS_MEV),
     TKE_WIDTH: Quantity("TKE width", "MeV", _MASS, OF_ENERGIES, "energies:width", possible=(2, 25)),
     MEAN_TKE: Quantity("mean TKE", "MeV", (), OF_ENERGIES, "energies:mean", r",(PRE)?,AKE", possible=(120, 260)),
 
     ELEMENT_YIELD: Quantity("Y(Z)", PER_FISSION, _CHARGE, OF_CHARGES, "charges:elements", r"ELEM,CHG,FY"),
-    MEAN_CHARGE: Quantity("mean charge", "charges", _MASS, OF_CHARGES, "charges:mean", r"MASS,(SEC)?,ZP", POST_NEUTRON),
+    MEAN_CHARGE: Quantity("mean charge", "charges", _MASS, OF_CHARGES, "charges:mean", r"MASS,(SEC)?,ZP", POST_NEUTRON, widths=(0.35, 1)),
     INDEPENDENT_YIELD: Quantity("Y(A, Z)", PER_FISSION, _NUCLIDE, OF_CHARGES, "charges:independent", rf"({_NAMED}),IND,FY", POST_NEUTRON),
     FRACTIONAL_YIELD: Quantity("p(Z | A)", SHARE, _NUCLIDE, OF_CHARGES, "charges:fractional", stage=POST_NEUTRON),
+    FRACTIONAL_CUMULATIVE: Quantity("fractional cumulative yield", SHARE, _NUCLIDE, OF_CHARGES, "", stage=POST_NEUTRON),
+
+    # A row's yield over the one that its `denominator_*` columns name. An R-value is that ratio
+    # between two masses, over the same ratio in another reaction or at another energy.
+    ISOMERIC_RATIO: Quantity("isomeric ratio", "", _NUCLIDE, OF_CHARGES, "", stage=POST_NEUTRON),
+    YIELD_RATIO: Quantity("yield ratio", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
+    R_VALUE: Quantity("R-value", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
 }
 # fmt: on
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
+from fymdn.nuclides import TOTAL
 from fymdn.quantities import (
     BY_ELEMENT,
     BY_ISOBAR,
@@ -31,6 +32,8 @@ COLUMNS = [
 ]
 # The rows that share these columns are one curve.
 CURVE = ["dataset", "reaction", "energy_mev"]
+# What a ratio is taken to. A blank is as in the row itself, but a blank isomer is all states.
+DENOMINATOR = [f"denominator_{c}" for c in ("reaction", "energy_mev", "mass", "charge", "isomer")]
 
 # The cost of fitting a curve grows as the cube of its points. A step of 0.25 u needs under 500.
 MOST_POINTS = 1000
@@ -84,6 +87,11 @@ def measurement_table(table: Any) -> pd.DataFrame:
         )
         whole = (checked["charge"] % 1 == 0) & (checked["charge"] > 0)
         problems["charge"] = by_element & ~whole, "the whole Z of the element or nuclide"
+    if "isomer" in checked:
+        states = numbers("table", checked, "isomer", missing_ok=True)
+        checked["isomer"] = np.where(states == TOTAL, np.nan, states)
+        unknown = ~checked["isomer"].isin([0, 1, 2, 3, np.nan])
+        problems["isomer"] = unknown, "0 for the ground state, 1 to 3, or NaN for all states"
     for column, (bad, rule) in problems.items():
         if bad.any():
             row = int(bad.argmax())

@@ -5,7 +5,6 @@ from made_up_exfor import YIELDS, entry
 
 import fymdn
 from fymdn.cf252 import measured_cf252
-from fymdn.readers import exfor
 
 MASSES = {"MASS NO-DIM": ["139.", "140."]}
 PLAIN = MASSES | {"DATA PC/FIS": ["6.5", "6.25"]}
@@ -269,6 +268,14 @@ def test_an_entrys_per_cent_error_applies_to_yields_and_not_to_a_mean_mass(read)
 
 
 @pytest.mark.parametrize("quantity", ["MASS,SEC,FY", "MASS,CHN,FY", "MASS,PRE/PR,NU"])
-def test_classify_admits_only_pre_neutron_yields(quantity):
-    with pytest.raises(exfor.Unusable):
-        exfor.classify({"code": f"92-U-235(N,F){quantity}"})
+def test_only_pre_neutron_yields_are_joint_counts(tmp_path, quantity):
+    cells = {
+        "MASS NO-DIM": ["140.", "140."],
+        "TKE MEV": ["170.", "180."],
+        "DATA NO-DIM": ["9.", "7."],
+    }
+    (path := tmp_path / "joint.x4").write_text(entry(data=cells))
+    assert fymdn.read_counts(path)["counts"].tolist() == [9, 7]
+    path.write_text(entry(reaction=f"92-U-235(N,F){quantity}", data=cells))
+    with pytest.raises(ValueError, match="no counts against mass and TKE"):
+        fymdn.read_counts(path)

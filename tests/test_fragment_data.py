@@ -7,7 +7,7 @@ from made_up_exfor import entry
 
 import fymdn
 from fymdn import catalogue
-from fymdn.quantities import ENERGIES_AND_CHARGES
+from fymdn.quantities import ENERGIES_AND_CHARGES, QUANTITIES
 
 U = "U-235(n,f)"
 A = np.arange(120, 156)
@@ -90,7 +90,9 @@ def test_a_nuclides_states_are_added_and_one_alone_is_left_out(read):
         "ISOMER NO-DIM": ["0.", "1.", "1.", ""],
         "DATA PC/FIS": ["0.5", "0.25", "3.", "4.75"],
     }
-    found = read(entry(reaction="92-U-235(N,F)ELEM/MASS,IND,FY", data=data)).sort_values("mass")
+    reported = read(entry(reaction="92-U-235(N,F)ELEM/MASS,IND,FY", data=data))
+    np.testing.assert_array_equal(reported["isomer"], [0, 1, 1, np.nan])
+    found = fymdn.screen(reported).table
     np.testing.assert_allclose(
         found[["charge", "mass", "yield"]], [[53, 134, 0.0075], [54, 138, 0.0475]]
     )
@@ -148,9 +150,9 @@ def test_other_tables_and_their_saved_form(read, text, options, quantity, expect
     [
         ("A,Ekin\n95,100\n140,70\n", "too low"),
         ("A,TKE\n" + 3 * "140,170\n140,160\n", "list of events"),
-        ("Z,Y\n54,20\n", "unit of 'Y' is in doubt"),
+        ("Z,Y\n54,20\n", "'Y' sums to 20, which does not tell per cent from fractions"),
         ("Z,Y (%)\n54.5,20\n", "no whole charge"),
-        ("A,TKE\n240,170\n", "no fragment has"),
+        ("A,TKE\n240,170\n", "mass 240, which no fragment"),
     ],
 )
 def test_a_doubtful_table_is_refused(read, text, message):
@@ -194,7 +196,9 @@ def test_what_is_something_else_is_excluded(given, rule):
 def test_the_catalogue_keeps_them_apart_from_the_masses(entries):
     masses, fragments = catalogue.screened(), catalogue.screened_fragments()
     assert not {*masses.table["quantity"], *masses.excluded["quantity"]} & {*ENERGIES_AND_CHARGES}
-    assert set(fragments.table["quantity"]) == set(ENERGIES_AND_CHARGES)
+    assert set(fragments.table["quantity"]) == {
+        name for name in ENERGIES_AND_CHARGES if QUANTITIES[name].forward
+    }
     widths = fymdn.measurements("Cf-252(sf)", quantity="tke_width")
     assert {"12709004", "23268004"} <= set(widths["dataset"])  # a variance, and a σ
     assert widths.groupby("dataset")["yield"].median().between(8, 12).all()

@@ -107,8 +107,9 @@ def test_charges_are_summed(read, above, form, stage):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Z,A,Y_post (%)\n55,140,5.7\n56,140,6.2\n", "'independent yield' to sum them"),
-        ("Z,A,Independent yield (%)\n54,140,3.6\n55,141,3.1\n", "single nuclides"),
+        ("Z,A,Y_post (%)\n55,140,5.7\n56,140,6.2\n", "'cumulative yield'.*'independent_yield'"),
+        ("Z,A,Y (%)\n53,140,0.2\n54,140,3.6\n", "single nuclides"),
+        ("A,Independent yield (%)\n140,3.6\n141,3.1\n", "single nuclides"),
         ("Z,A,Y (%)\n54,140,3\n55,140,2\n55,140,2\n", "line 4.*repeats a cell"),
     ],
 )

@@ -98,7 +98,7 @@ WITHOUT_ERRORS = {
 
 @pytest.mark.parametrize("text", WITHOUT_ERRORS.values(), ids=WITHOUT_ERRORS)
 def test_no_other_column_passes_for_the_error(read, text):
-    assert_is_the_curve(read(text), np.nan)
+    assert_is_the_curve(read(text).query("quantity != 'tke'"), np.nan)
 
 
 @pytest.mark.parametrize(

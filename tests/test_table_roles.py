@@ -158,7 +158,7 @@ ERRORS = {
 
 @pytest.mark.parametrize(("above", "form", "share"), ERRORS.values(), ids=ERRORS)
 def test_errors(read, above, form, share):
-    assert_is_the_curve(read(f"{above}\n{rows(form)}"), share)
+    assert_is_the_curve(read(f"{above}\n{rows(form)}").query("quantity != 'tke'"), share)
 
 
 def test_per_cent_errors_that_fall_with_the_yield_are_relative(read):

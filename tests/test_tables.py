@@ -250,14 +250,14 @@ def test_exported_yields_read_back_with_their_covariance(tmp_path):
 
 
 def test_the_summary_has_a_line_for_each_file(tmp_path):
-    (own := tmp_path / "mine.csv").write_text("A,Y (%),dY/Y,TKE\n107,6,0.02,180\n0,0,0,0\n")
+    (own := tmp_path / "mine.csv").write_text("A,Y (%),dY/Y,flag\n107,6,0.02,180\n0,0,0,0\n")
     (official := tmp_path / "entry.x4").write_text(entry())
     table = read_files([own, official], reaction=CF, stage="post-neutron", resolution=4)
     first, second = summary(table)
     assert first == (
         f"{own}: 1 set (mine), 1 point; Cf-252(sf); post-neutron; 'A' → mass, 'Y (%)' → yield "
         "(per cent), 'dY/Y' → relative error; left out or repaired: line 3: a row of zeros; "
-        "the column 'TKE': not used; quantity='tke' reads it"
+        "the column 'flag': not used"
     )
     assert second.startswith(f"{official}: 1 set (99999002)")
     assert table.groupby("dataset")["stage"].first().to_dict() == {

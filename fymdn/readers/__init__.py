@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fymdn.quantities import PRE_NEUTRON
 from fymdn.reactions import Reaction, neutron_energy
 from fymdn.readers import covariances, description, exfor, files, tables
 from fymdn.readers.exfor import records
@@ -31,7 +30,7 @@ def read(
     covariance: Any = None,
     covariance_unit: str | None = None,
 ) -> pd.DataFrame:
-    """Read mass yields as reported, in fractions per fission; neutrons, TKEs in MeV and charges.
+    """Read every quantity that a file holds, as reported: yields per fission, energies in MeV.
 
     `source` is an EXFOR file, a CSV, TSV, whitespace, LaTeX or xlsx table, or a DataFrame.
     `fymdn.skipped(table)` then lists what was left out, and why.
@@ -56,26 +55,29 @@ def read(
     0  Cf-252(sf)  107.0  0.0608       0.0001
     1  Cf-252(sf)  108.0  0.0609          NaN
     """
-    options = Options(reaction, energy_mev, unit, dataset, columns, stage, resolution, quantity)
     path = None if isinstance(source, pd.DataFrame) else Path(source).expanduser()
+    options = Options(reaction, energy_mev, unit, dataset, columns, stage, resolution, quantity)
     if covariance is None and covariance_unit is not None:
         raise ValueError("covariance_unit= needs covariance=")
     if path and is_exfor(path):
-        for_tables = {"unit": unit, "dataset": dataset, "columns": columns, "sheet": sheet}
-        for option, value in (
-            for_tables | {"covariance": covariance, "resolution": resolution}
-        ).items():
-            if value is not None:
-                raise ValueError(f"{path} is an EXFOR file, to which {option}= does not apply")
+        for_tables: dict[str, Any] = {
+            "unit": unit,
+            "dataset": dataset,
+            "columns": columns,
+            "sheet": sheet,
+        }
+        for_tables |= {"covariance": covariance, "resolution": resolution}
+        for option in (option for option, value in for_tables.items() if value is not None):
+            raise ValueError(f"{path} is an EXFOR file, to which {option}= does not apply")
         table, name = _select(exfor.read(path), path, options), str(path)
         relative = table.loc[table["scale"] == "relative", "dataset"].nunique()
         scales = "per fission" + f"; {relative} of the sets relative" * bool(relative)
         uses = [f"EXFOR → {', '.join(table['quantity'].unique())} ({scales})"]
     else:
         grid = cells.load(source, sheet)
-        table, per_fission, account = tables.read(grid, path.stem if path else "data", options)
-        name, uses = grid.source, account.uses
-        table.attrs["skipped"] = tuple(account.skipped)
+        table, uses = tables.read(grid, options)
+        name, per_fission = grid.source, table.pop("factor").to_numpy()
+        table.attrs["skipped"] = tuple(dict.fromkeys(grid.notes))
         if covariance is not None:
             table = covariances.attach(table, covariance, per_fission, unit=covariance_unit)
             uses.append(table.attrs.pop("covariance"))
@@ -134,7 +136,6 @@ def is_exfor(path: Path) -> bool:
 
 
 def _select(table: pd.DataFrame, path: Path, options: Options) -> pd.DataFrame:
-    table["stage"] = table["stage"].astype(object).fillna(PRE_NEUTRON).astype(str)
     keep = np.ones(len(table), dtype=bool)
     if options.reaction is not None:
         keep &= table["reaction"] == str(Reaction.parse(options.reaction))

@@ -8,10 +8,12 @@ import pandas as pd
 
 from fymdn.checks import finite_array
 from fymdn.quantities import PRE_NEUTRON, YIELD
-from fymdn.readers import exfor, is_exfor, tables
-from fymdn.readers.exfor.records import Subentry, subentries
+from fymdn.readers import exfor, is_exfor
+from fymdn.readers.exfor.fields import Unusable, energies, merged_fields, refuse_gates
+from fymdn.readers.exfor.records import Subentry
 from fymdn.readers.tables import cells, layout, roles
-from fymdn.readers.tables.options import Options
+from fymdn.readers.tables.columns import points
+from fymdn.readers.tables.options import Columns, Options
 from fymdn.table import CURVE
 
 # One fragment has at most about 125 MeV, and the two together average more than 150.
@@ -26,7 +28,7 @@ def read_counts(
     energy_mev: float | str | None = None,
     events: float | None = None,
     stage: str | None = None,
-    columns: layout.Columns = None,
+    columns: Columns = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """A joint pre-neutron table, as `dataset, reaction, energy_mev, mass, tke_mev, counts`.
@@ -44,7 +46,7 @@ def read_counts(
         raise ValueError(f"{path or 'a DataFrame'} is no EXFOR file, so subentry= does not apply")
     else:
         options = Options(reaction, energy_mev, columns=columns, stage=stage)
-        table = _from_table(cells.load(source, sheet), path.stem if path else "data", options)
+        table = _from_table(cells.load(source, sheet), options)
     if events is not None:
         if not finite_array("events", events) > 0:
             raise ValueError(f"events is {events}; it must be positive")
@@ -52,46 +54,35 @@ def read_counts(
     return table[[*CURVE, "mass", "tke_mev", "counts"]]
 
 
-def _from_table(grid: cells.Grid, name: str, options: Options) -> pd.DataFrame:
-    blocks, notes = layout.blocks(grid, options.columns)
-    account, parts = tables.Account(skipped=notes), []
-    for block in blocks:
-        (series, *others), _ = roles.series(block, options)
-        if (kinetic := block.one("tke")) is None or others or series.quantity != YIELD:
-            raise ValueError(
-                f"{grid.source} is no table of A, TKE and one yield; name them with columns="
+def _from_table(grid: cells.Grid, options: Options) -> pd.DataFrame:
+    parts = []
+    for block in layout.blocks(grid, options):
+        found = roles.chosen(block, [s for s in roles.every_series(block) if s.quantity == YIELD])
+        if (kinetic := block.one("tke")) is None or len(found) != 1:
+            raise block.error(
+                None, "it is no table of A, TKE and one yield; name them with columns="
             )
-        rows = tables.points(block, series, name, options, account, alone=True)
-        if (rows["stage"] != PRE_NEUTRON).any():
-            raise ValueError(f"{grid.source} has post-neutron masses; the model is pre-neutron")
-        energies = block.numbers(kinetic, "TKE")
-        block.refuse(np.isnan(energies), "has no TKE")
-        block.refuse(block.numbers(series.values, "yield") < 0, "has a negative count")
-        parts.append(rows.assign(tke_mev=energies[rows.index], counts=rows["yield"]))
+        roles.refuse_open_remarks(block, found[0], [])
+        rows = points(block, found[0], alone=True)
+        rows = rows.assign(tke_mev=block.numbers(kinetic, "TKE")[rows.index], counts=rows["yield"])
+        block.refuse(rows["stage"] != PRE_NEUTRON, "is post-neutron, and the model pre-neutron")
+        block.refuse(rows["tke_mev"].isna(), "has no TKE")
+        block.refuse(rows["counts"] < 0, "has a negative count")
+        parts.append(rows)
     table = pd.concat(parts, ignore_index=True)
     if not table.duplicated([*CURVE, "mass"]).any():
         raise ValueError(f"{grid.source} has one TKE for each mass, so it is no joint table")
-    if not table["counts"].any():
-        raise ValueError(f"{grid.source} has no counts")
-    if np.average(table["tke_mev"], weights=table["counts"]) < _LEAST_TOTAL_MEV:
-        raise ValueError(f"{grid.source} has the kinetic energy of one fragment, not the total")
     if table.duplicated([*CURVE, "mass", "tke_mev"]).any():
         raise ValueError(f"{grid.source} repeats cells; tell the sets apart in a column 'dataset'")
-    table.attrs["skipped"] = tuple(account.skipped)
+    if problem := _problem(table):
+        raise ValueError(f"{grid.source} has {problem}")
+    table.attrs["skipped"] = tuple(grid.notes)
     return table
 
 
 def _from_exfor(source: Path, subentry: str | None) -> pd.DataFrame:
-    found, reasons = {}, []
-    for candidate in subentries(source):
-        if subentry not in (None, candidate.number):
-            continue
-        for pointer, code in candidate.codes("REACTION"):
-            name = f"{candidate.number}.{pointer}".rstrip(".")
-            try:
-                found[name] = _counts(candidate, pointer, code).assign(dataset=name)
-            except exfor.Unusable as reason:
-                reasons.append(f"{name}: {reason}")
+    reasons: list[str] = []
+    found = dict(exfor.datasets(source, _counts, reasons, only=subentry))
     if len({name[:8] for name in found}) > 1:
         raise ValueError(f"{source} has joint counts in {', '.join(found)}; choose with subentry=")
     if not found:
@@ -100,28 +91,31 @@ def _from_exfor(source: Path, subentry: str | None) -> pd.DataFrame:
     return pd.concat(found.values(), ignore_index=True)
 
 
-def _counts(subentry: Subentry, pointer: str, code: dict[str, str]) -> pd.DataFrame:
-    reaction, product, parameter, _, _ = exfor.classify(code)
-    if product != "MASS" or not parameter.startswith("FY"):
-        raise exfor.Unusable("not yields against mass")
-    fields = exfor.merged_fields(subentry, pointer)
+def _counts(subentry: Subentry, pointer: str, code: exfor.Code) -> pd.DataFrame:
+    if (code.product, code.branch, code.parameter[:2]) != ("MASS", "PRE", "FY"):
+        raise Unusable(exfor.meaning(code.branch) or "not pre-neutron yields against mass")
+    fields = merged_fields(subentry, pointer)
     kinetic = fields.get("TKE") or fields.get("E")
     if kinetic is None or "MASS" not in fields:
-        raise exfor.Unusable("not a table of mass and kinetic energy")
-    if gates := exfor.gates(fields, ("MASS", kinetic.heading)):
-        raise exfor.Unusable(f"gated on {', '.join(gates)}")
-    table = pd.DataFrame(
-        {
-            "reaction": str(reaction),
-            "energy_mev": exfor.energies(fields, reaction),
-            "mass": fields["MASS"].values,
-            "tke_mev": kinetic.values,
-            "counts": fields["DATA"].values,
-        }
-    ).dropna()
-    if (table["counts"] % 1).any() or table["counts"].min() < 0 or not table["counts"].any():
-        raise exfor.Unusable("not numbers of events")
-    # Some entries head the total kinetic energy "E", so its size decides what it is.
-    if np.average(table["tke_mev"], weights=table["counts"]) < _LEAST_TOTAL_MEV:
-        raise exfor.Unusable("the kinetic energy of one fragment, not the total")
+        raise Unusable("not a table of mass and kinetic energy")
+    refuse_gates(fields, ("MASS", kinetic.heading))
+    cells = {
+        "mass": fields["MASS"].values,
+        "tke_mev": kinetic.values,
+        "counts": fields["DATA"].values,
+    }
+    case = {"reaction": str(code.reaction), "energy_mev": energies(fields, code.reaction)}
+    table = pd.DataFrame(case | cells).dropna()
+    if (table["counts"] % 1).any() or table["counts"].min() < 0:
+        raise Unusable("not numbers of events")
+    if problem := _problem(table):
+        raise Unusable(problem)
     return table
+
+
+def _problem(table: pd.DataFrame) -> str:
+    if not table["counts"].any():
+        return "no counts"
+    # The total kinetic energy may be headed "E", so its size decides what it is.
+    one = np.average(table["tke_mev"], weights=table["counts"]) < _LEAST_TOTAL_MEV
+    return "the kinetic energy of one fragment, not the total" * bool(one)

@@ -8,6 +8,8 @@ from bs4.dammit import UnicodeDammit
 from fymdn.readers import formats
 
 LIMIT_MB = 50
+# Latin-1 takes the five bytes that Windows-1252 lacks, so the library never gets to guess.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 
 def is_workbook(path: Path) -> bool:
@@ -25,8 +27,7 @@ def is_workbook(path: Path) -> bool:
 def text(path: Path) -> str:
     """The file's text, with plain newlines."""
     _check_size(path, path.stat().st_size)
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    decoded = decoded or ""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in decoded:
         raise ValueError(f"{path} is not a text file")
     return decoded.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")

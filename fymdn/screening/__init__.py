@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PAIR_NEUTRONS, YIELD
+from fymdn.quantities import (
+    BY_ISOBAR,
+    ENERGIES_AND_CHARGES,
+    FRACTIONAL_YIELD,
+    INDEPENDENT_YIELD,
+    MULTIPLICITIES,
+    PAIR_NEUTRONS,
+    YIELD,
+)
 from fymdn.screening import (
     comparisons,
     dependence,
@@ -14,6 +22,7 @@ from fymdn.screening import (
     products,
     single,
     stage,
+    states,
 )
 from fymdn.screening.curve import Curve
 from fymdn.screening.findings import EXCLUDED, as_table
@@ -22,6 +31,7 @@ from fymdn.table import CURVE, MOST_POINTS, measurement_table
 RULES = (
     *("catalogue", "superseded", "unexplained", "grid", "scale", "spike", "mirror", "stage"),
     *("blurred", "fractional", "cumulative", "repeated", "monitor", "impossible"),
+    *("state", "isobar"),
     *("shift", "duplicate", "dependent"),
 )
 
@@ -78,7 +88,7 @@ def screen(
         raise ValueError(f"{min(unknown)!r} names no dataset of the table; the rules are {RULES}")
 
     by_curve = checked.groupby([*CURVE, "quantity", "stage"], sort=False)
-    if (sizes := by_curve.size()).max() > MOST_POINTS:
+    if (sizes := _points(checked).groupby(by_curve.keys).size()).max() > MOST_POINTS:
         raise ValueError(
             f"{sizes.idxmax()[0]} has a curve of {sizes.max():,} points, and the limit is "
             f"{MOST_POINTS:,}; sum them into wider bins, or name each run in the column 'dataset'"
@@ -113,9 +123,23 @@ def screen(
     )
 
 
+def _points(table: pd.DataFrame) -> pd.DataFrame:
+    """The states of a nuclide become one point, as do the members of a chain or an isobar."""
+    points = table.reindex(columns=[*CURVE, "quantity", "stage", "mass", "charge"])
+    by_nuclide = points["charge"].notna()
+    points["charge"] = points["charge"].mask(points["quantity"] == YIELD)
+    return points[~(by_nuclide & points.duplicated())]
+
+
 def _check_alone(curve: Curve) -> None:
     if not curve.excluded:
         single.check_possible(curve)
+    if (curve.resolved or curve.quantity in BY_ISOBAR) and not (curve.cumulative or curve.excluded):
+        products.check_ternary(curve)
+    if curve.quantity == YIELD and not (curve.products or curve.excluded):
+        states.check_isobars(curve)
+    elif curve.quantity in (INDEPENDENT_YIELD, FRACTIONAL_YIELD) and not curve.excluded:
+        states.check_states(curve)
     if curve.products:
         products.check_fractional(curve)
         products.check_masses(curve)

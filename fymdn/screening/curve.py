@@ -83,6 +83,11 @@ class Curve:
     def same_energy(self, other: "Curve", share: float) -> bool:
         return math.isclose(self.energy, other.energy, rel_tol=share, abs_tol=share / 10)
 
+    @property
+    def coded(self) -> bool:
+        """Whether it came with an EXFOR code for what it is."""
+        return bool(self.codes("reference") - {"nan"})
+
     def codes(self, column: str) -> set[str]:
         return set(str(self._first.get(column, "")).split())
 

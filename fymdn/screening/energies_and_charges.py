@@ -9,7 +9,7 @@ from fymdn.screening.curve import Curve
 _FARTHEST_ZP = 1.5  # charges from the rough Zp, which is good to a quarter
 # A nuclide this many charges beyond Zp is made in under 0.1% of fissions, let alone this many.
 _FAR_CHARGES, _MOST_FAR_YIELD = 2.2, 0.01
-_MOST_ELEMENT_YIELD, _MOST_FRACTION = 0.5, 1.5  # any more must be per cent
+_MOST = {quantities.PER_FISSION: 0.5, quantities.SHARE: 1.5}  # any more must be per cent
 _WHOLE_HALF_U = 20  # heavy masses over this range make the light ones superfluous
 
 
@@ -32,8 +32,8 @@ def _check_energies(curve: Curve) -> None:
 
 def _check_charges(curve: Curve) -> None:
     relative = (curve.rows["scale"] == "relative").any()
-    most = _MOST_FRACTION if curve.quantity == quantities.FRACTIONAL_YIELD else _MOST_ELEMENT_YIELD
-    if curve.quantity != quantities.MEAN_CHARGE and not relative and curve.yields.max() > most:
+    most = _MOST.get(quantities.QUANTITIES[curve.quantity].unit, np.inf)
+    if not relative and curve.yields.max() > most:
         reason = f"a value of {curve.yields.max():.3g} must be in per cent"
         if curve.finds("scale", reason, "divided by 100"):
             curve.rescale(0.01)

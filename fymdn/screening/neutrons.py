@@ -16,6 +16,10 @@ def check_size(curve: Curve) -> None:
         curve.exclude("scale", "neutron numbers in arbitrary units")
         return
     typical = typical_neutrons(curve.reaction, curve.masses, curve.yields)
+    # Only an EXFOR code vouches that so few are prompt neutrons in the wrong unit.
+    if curve.quantity == NUBAR and typical < 0.1 * expected and not curve.coded:
+        curve.exclude("impossible", f"{typical:.2g} neutrons a fission are delayed, not prompt")
+        return
     reason = f"{typical:.2g} neutrons: the numbers are headed per cent, and are not"
     if 0.002 < typical / expected < 0.015 and curve.finds("scale", reason, "multiplied by 100"):
         curve.rescale(100)

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from fymdn.nuclides import has_isomers
 from fymdn.physics import charge
 from fymdn.physics.compound import in_range
 from fymdn.quantities import DETECTOR
@@ -31,6 +32,11 @@ def check_masses(curve: Curve) -> None:
         curve.rows = curve.rows.assign(instrument=DETECTOR)
 
 
+def check_ternary(curve: Curve) -> None:
+    reason = "particles of ternary fission"
+    curve.drop("impossible", reason, np.flatnonzero(curve.masses < _LIGHTEST_PRODUCT))
+
+
 def check_fractional(curve: Curve) -> None:
     if "FRC" in curve.codes("modifiers"):
         curve.exclude("fractional", "coded FRC: shares of a chain, not yields per fission")
@@ -45,6 +51,8 @@ def check_nuclides(curve: Curve) -> None:
     summed = _add_states(curve)
     summed |= _complete_ground_states(curve, summed)
     charges, isomers = (curve.rows[column].to_numpy(float) for column in ("charge", "isomer"))
+    # Libraries number the one state of a nuclide that has no other.
+    isomers = np.where((isomers == 0) & ~has_isomers(curve.rows), np.nan, isomers)
     beyond = charges - charge.most_probable_charge(curve.reaction, curve.energy, curve.masses)
     faults: dict[str, list[int]] = defaultdict(list)
     for row in np.flatnonzero(np.isfinite(charges)).tolist():

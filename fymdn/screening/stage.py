@@ -49,7 +49,7 @@ def _heavy_half(curve: Curve) -> str:
     # Spontaneous fission up to Pu favours lighter heavy fragments, and Th heavier ones.
     usual = reaction.charge >= (96 if reaction.spontaneous else 92)
     usual &= in_range(reaction, curve.energy) and curve.energy <= SECOND_CHANCE_MEV
-    if not usual or curve.codes("reference") - {"nan"} or len(masses) < 8:
+    if not usual or curve.coded or len(masses) < 8:
         return ""
     whole_peak = max(yields[0], yields[-1]) < 0.15 * yields.max() and np.diff(masses).max() <= 5
     if masses[0] < curve.centre - 3 or not whole_peak:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from fymdn.checks import Array, finite_array
 from fymdn.readers.covariances import matrix_files, rounding
-from fymdn.readers.tables import cells, units
+from fymdn.readers.tables import cells
+from fymdn.readers.tables.errors import trend
 from fymdn.table import with_covariance
 
 KINDS = {
@@ -114,7 +115,7 @@ def _kind(
                 f"order of the rows. {_ASK}"
             )
     # Absolute errors grow with the yield, and relative ones do not.
-    elif len(allowed) == 1 or (first == "absolute" and units.trend(readings[first], values) > 0.2):
+    elif len(allowed) == 1 or (first == "absolute" and trend(readings[first], values) > 0.2):
         fitting = [first]
     else:
         fitting = [kind for kind, share in shares.items() if 1e-3 < share < 0.5]

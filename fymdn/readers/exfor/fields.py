@@ -44,9 +44,10 @@ def merged_fields(subentry: Subentry, pointer: str) -> dict[str, Field]:
     return merged
 
 
-def gates(fields: dict[str, Field], variables: Collection[str]) -> list[str]:
-    """The headings, beyond the expected `variables`, that select some of the events."""
-    return [h for h in fields if h not in variables and not _HARMLESS.fullmatch(h)]
+def refuse_gates(fields: dict[str, Field], variables: Collection[str]) -> None:
+    """Any heading beyond the expected `variables` selects some of the events."""
+    if gated := [h for h in fields if h not in variables and not _HARMLESS.fullmatch(h)]:
+        raise Unusable(f"gated on {', '.join(gated)}")
 
 
 def energies(fields: dict[str, Field], reaction: Reaction) -> Array:

@@ -20,8 +20,14 @@ from fymdn.checks import Array
 from fymdn.readers import files
 
 _KEYWORDS = [
-    *("AUTHOR", "REFERENCE", "REACTION", "METHOD", "STATUS"),
-    *("TITLE", "DETECTOR", "FACILITY", "MONITOR"),
+    "AUTHOR",
+    "REFERENCE",
+    "REACTION",
+    "METHOD",
+    "STATUS",
+    "DETECTOR",
+    "FACILITY",
+    "MONITOR",
 ]
 # forexy also remarks on style. These remarks mean that numbers would be lost or wrong.
 _DAMAGE = ("A real number", "An integer", "DATA N1", "End of code string")
@@ -68,21 +74,13 @@ class Subentry:
         shared = self._first.constants if self._first else []
         return [replace(field, entry_wide=True) for field in shared] + own
 
-    @cached_property
-    def title(self) -> str:
-        own = [line for item in self._head.get("TITLE", []) for line in item["free_text"]]
-        return " ".join(own) or (self._first.title if self._first else "")
-
-    @cached_property
-    def miscellaneous(self) -> dict[str, str]:
-        """What the text says of each MISC column, by its heading."""
-        keyword, text = "", ""
+    def text(self, keyword: str) -> str:
+        """All that stands under a keyword: the entry's, then its own."""
+        current, text = "", self._first.text(keyword) if self._first else ""
         for _, line in self._lines[: self._data_at]:
-            keyword = line[:10].strip() or keyword
-            text += f" {line[11:]}" * (keyword == "MISC-COL")
-        _, *parts = re.split(r"\((MISC\d*)\)", text)
-        inherited = self._first.miscellaneous if self._first else {}
-        return inherited | dict(zip(parts[::2], parts[1::2], strict=True))
+            current = line[:10].strip() or current
+            text += f" {line[11:]}" * (current == keyword)
+        return text
 
     @cached_property
     def columns(self) -> list[Field]:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +15,9 @@ import pandas as pd
 from fymdn.checks import Array
 from fymdn.readers import files, formats
 from fymdn.readers.tables import notation
-from fymdn.readers.tables.notation import is_missing, is_number
+from fymdn.readers.tables.notation import is_datum, is_missing, is_number
 
-_COMMENT = re.compile(r"\s*(#(?!N/A)|!|//|@)+| *%+")
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]{3,5}[!?])|!|//|@)+| *%+")
 _RULE = re.compile(r"[-=_+|:*&#\s]*|```\w*")
 # A unit belongs to the heading before it, as in "Yield (%)".
 WORD = re.compile(r'"[^"]*"|\S+(?:\s+(?:\([^)±]*\)|\[[^]]*\]|%(?!\S)))*')
@@ -35,8 +35,13 @@ class Row(NamedTuple):
 class Grid:
     source: str
     rows: list[Row]
+    name: str  # of its dataset, if neither the table nor the caller gives one
     place: str = "line"
     spaced: bool = False  # Only spaces part the cells, so an empty cell leaves no trace.
+    notes: list[str] = field(default_factory=list)  # on what was left out or repaired
+
+    def note(self, row: Row, what: str) -> None:
+        self.notes.append(f"{self.where(row)}: {what}")
 
     def error(self, row: Row, problem: str) -> ValueError:
         text = re.sub(r"\s+", " ", row.text.replace("\t", " | ")).strip()
@@ -56,16 +61,18 @@ def load(source: str | PathLike[str] | pd.DataFrame, sheet: str | None = None) -
 
 def numbers(grid: Grid, rows: list[Row], texts: list[str], name: str) -> tuple[Array, Array]:
     """One column's values and the errors written with them, with NaN for blanks."""
-    parsed = [notation.Number(np.nan) if is_missing(t) else notation.parse(t) for t in texts]
+    blank = notation.Number(np.nan)
+    distinct = {text: blank if is_missing(text) else notation.parse(text) for text in set(texts)}
+    parsed = [distinct[text] for text in texts]
 
     def refuse(i: int, problem: str) -> ValueError:
         return ValueError(f"{grid.where(rows[i])}: the {name} {texts[i]!r} {problem}")
 
-    if None in parsed:
+    if None in distinct.values():
         hint = "; start a remark with #" * (name == "mass")
         raise refuse(parsed.index(None), f"is not a plain number{hint}")
     marked = {
-        mark: [i for i, text in enumerate(texts) if mark in text and not is_missing(text)]
+        mark: [i for i, text in enumerate(texts) if mark in text and parsed[i] is not blank]
         for mark in ",."
     }
     if all(marked.values()):
@@ -113,7 +120,7 @@ def _from_frame(frame: pd.DataFrame) -> Grid:
     if list(frame.columns) != list(range(frame.shape[1])):
         lines.insert(0, ("of headings", [str(name) for name in frame.columns]))
     rows = (Row(label, cells, "\t".join(cells)) for label, cells in lines)
-    return Grid("the DataFrame", _filled(rows), "row")
+    return Grid("the DataFrame", _filled(rows), "data", "row")
 
 
 def _from_text(path: Path) -> Grid:
@@ -136,24 +143,24 @@ def _from_text(path: Path) -> Grid:
         rows = [Row(n, _split(line, delimiter), line, comment) for n, line, comment in lines]
     except csv.Error as error:
         raise ValueError(f"{path} is not a table: {error}") from None
-    return Grid(str(path), _filled(rows), spaced=delimiter == " ")
+    return Grid(str(path), _filled(rows), path.stem, spaced=delimiter == " ")
 
 
 def _delimiter(lines: list[str]) -> str:
     probe = lines[:100] + lines[100:][-100:]
 
     def evidence(delimiter: str) -> tuple[int, int]:
-        counts = [sum(map(is_number, _split(line[:2000], delimiter))) for line in probe]
+        counts = [sum(map(is_datum, _split(line[:2000], delimiter))) for line in probe]
         return sum(count >= 2 for count in counts), sum(count >= 1 for count in counts)
 
     # On a tie the earlier wins: in "90;0,27" the comma is a decimal mark.
     delimiter = max(["\t", ";", "|", ",", " "], key=evidence)
     if delimiter == "\t":
-        data = [line for line in probe if sum(map(is_number, _split(line, " "))) >= 2]
+        data = [line for line in probe if sum(map(is_datum, _split(line, " "))) >= 2]
         by_tabs, by_spaces = ([_split(line, mark) for line in data] for mark in "\t ")
         # Columns lined up with runs of tabs, or with tabs and spaces, are whitespace columns.
         lined_up = len(set(map(len, by_tabs))) > 1 or all("\t\t" in s.strip() for s in data)
-        lined_up &= all(is_number(cell) for cells in by_spaces for cell in cells)
+        lined_up &= all(is_datum(cell) for cells in by_spaces for cell in cells)
         named = [_split(line, "\t") for line in probe if line not in data]
         one_each = any(
             all(cells) and len(cells) == max(map(len, by_tabs), default=0) for cells in named
@@ -200,11 +207,11 @@ def _from_workbook(path: Path, sheet: str | None) -> Grid:
             if sheet is not None and sheet not in book.sheetnames:
                 raise ValueError(f"{path} has no sheet {sheet!r}, only {book.sheetnames}")
             for page in book.worksheets if sheet is None else [book[sheet]]:
-                grid = Grid(f"{path}, sheet {page.title}", _filled(rows(page)), "row")
-                if any(sum(map(is_number, row.cells)) >= 2 for row in grid.rows):
+                grid = Grid(f"{path}, sheet {page.title}", _filled(rows(page)), path.stem, "row")
+                if any(sum(map(is_datum, row.cells)) >= 2 for row in grid.rows):
                     grids[page.title] = grid
     except (KeyError, SyntaxError) as error:
         raise ValueError(f"{path} is not an xlsx workbook, or is damaged") from error
     if len(grids) > 1:
         raise ValueError(f"{path} has tables on the sheets {list(grids)}; choose one with sheet=")
-    return next(iter(grids.values()), Grid(str(path), [], "row"))
+    return next(iter(grids.values()), Grid(str(path), [], path.stem))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from fymdn.quantities import MEAN_CHARGE, NEUTRONS, YIELD
+from fymdn.quantities import NEUTRONS, TKE, YIELD
 from fymdn.readers.tables import headings
 from fymdn.readers.tables.cells import WORD, Grid, Row
-from fymdn.readers.tables.headings import MEASURED
+from fymdn.readers.tables.headings import MEASURED, PLACES
 from fymdn.readers.tables.notation import is_number
 
 USUAL = "Use headings such as A, Yield (%), dY; or name the columns with columns="
@@ -80,26 +80,24 @@ def refuse_unknown(grid: Grid, lead: list[Row], width: int) -> None:
             short = all(len(name) <= 3 for name in names)
             if len(names) == width and ((apart and row is lead[-1]) or short):
                 raise grid.error(row, f"names no mass and yield. {USUAL}")
-            if roles[0] in ("mass", "charge") and (len(names) == width or any(roles[1:])):
+            if roles[0] in PLACES and (len(names) == width or any(roles[1:])):
                 raise grid.error(row, f"names no mass and yield. {USUAL}")
 
 
 def _names_a_table(roles: list[str | None]) -> bool:
-    if {"mass", "mass_min"} & set(roles):
-        return bool({*MEASURED, "quantity", "tke", MEAN_CHARGE} & set(roles))
+    held = set(roles)
+    if {"mass", "mass_min", "nuclide"} & held:
+        return bool({*MEASURED, "quantity"} & held)
     # ν̄, the mean TKE and element yields need no mass.
-    held = set(roles) & {*MEASURED, "charge", "tke"}
-    known = all(roles) and len(roles) > 1
-    if held & {"charge", "tke"}:
-        return known and held in ({"tke"}, {"charge", YIELD})
-    return known and (NEUTRONS in roles or {YIELD, "quantity"} <= set(roles))
+    massless = {NEUTRONS, TKE} & held or (YIELD in held and {"charge", "quantity"} & held)
+    return bool(massless and roles[0]) and 2 * sum(map(bool, roles)) > max(len(roles), 2)
 
 
 def _is_surely_headings(names: list[str], roles: list[str | None]) -> bool:
     """Whether, though it reads as a phrase, each part names a column or has several words."""
     exfor_code = len(names) == 3 and names[2].lower() == "fy"
     distinct = all(roles) or any(" " in name for name in names[:2])
-    return roles[0] == "mass" and distinct and not exfor_code
+    return roles[0] in ("mass", "nuclide") and distinct and not exfor_code
 
 
 def _is_title(row: Row) -> bool:
@@ -155,12 +153,14 @@ def _continued(grid: Grid, header: Header, row: Row) -> Header:
         cells = re.findall(r"\([^)]*\)|\[[^]]*\]|per \w+|arb\S* units?|\S+", row.text)
     units = all(_UNIT.fullmatch(cell) for cell in cells)
     if (grid.spaced or row.comment) and len(cells) != count:
-        if not units:
+        # Masses, charges and states need no unit.
+        needing = [headings.parse(name).role not in PLACES for name in header.names]
+        if len(cells) != sum(needing):
+            if units:
+                raise grid.error(row, f"does not give each column a unit. {USUAL}")
             return header
-        # Masses need no unit.
-        if len(cells) != count - 1 or headings.parse(header.names[0]).role != "mass":
-            raise grid.error(row, f"does not give each column a unit. {USUAL}")
-        cells = ["", *cells]
+        rest = iter(cells)
+        cells = [next(rest) if needs else "" for needs in needing]
     names, understood = [], True
     for name, cell in zip(header.names, cells + [""] * count, strict=False):
         cell = "" if cell in ("1", "[]", "()") or not cell.strip("-[]()") else cell

@@ -2,53 +2,50 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from fymdn import nuclides
 from fymdn.quantities import MULTIPLICITIES, STAGES
 from fymdn.readers.tables import header, headings, notation
 from fymdn.readers.tables.block import Block
 from fymdn.readers.tables.cells import WORD, Grid, Row
-from fymdn.readers.tables.headings import PROVISIONAL
-from fymdn.readers.tables.notation import is_missing, is_number
+from fymdn.readers.tables.headings import KINDS, LABELS, PLACES, PROVISIONAL
+from fymdn.readers.tables.notation import is_datum, is_missing, is_number
+from fymdn.readers.tables.options import Options
 from fymdn.readers.tables.remarks import Remarks
 
-Columns = Sequence[str] | Mapping[str, str] | None
-_KEYS = ("energy", "charge", "tke", "dataset", "experiment", "reaction", "quantity", "stage")
+_TOPICS = ((*STAGES, PROVISIONAL, *MULTIPLICITIES[:2]), (*KINDS,))
+_KEYS = ("energy", "charge", "isomer", "tke", "dataset", "reaction", *LABELS)
 
 
-def blocks(grid: Grid, columns: Columns) -> tuple[list[Block], list[str]]:
-    """The table's blocks, and notes on the lines that were left out."""
-    if isinstance(columns, str):
-        raise ValueError(f"columns is {columns!r}; it must be a list of headings, or a dict")
-    stretches, closing, notes = _stretches(grid)
+def blocks(grid: Grid, options: Options) -> list[Block]:
+    stretches, closing = _stretches(grid)
     found: list[Block] = []
+    between: list[Row] = []
     for lead, rows in stretches:
         last = found[-1] if found else None
-        block = _block(grid, lead, rows, columns, last)
+        block = _block(grid, lead, rows, options, last)
         if last is None or _is_new(block, last):
             found.append(block)
             continue
-        for row in block.remarks.own:
-            if not row.comment:
-                raise grid.error(row, "is neither data nor a heading; start a remark with #")
+        between += block.remarks.own
         last.rows.extend(block.rows)
         last.remarks.own.extend(block.remarks.own)
-    for row in closing:
-        if not row.comment:
-            raise grid.error(row, "is neither data nor a heading; start a remark with #")
+    for row in (row for row in between + closing if not row.comment):
+        raise grid.error(row, "is neither data nor a heading; start a remark with #")
     shared = found[0].remarks.own + closing
     owns = [shared, *(block.remarks.own for block in found[1:])]
     return [
         _unfolded(replace(block, remarks=Remarks(own, shared)))
         for block, own in zip(found, owns, strict=True)
-    ], notes
+    ]
 
 
-def _stretches(grid: Grid) -> tuple[list[tuple[list[Row], list[Row]]], list[Row], list[str]]:
-    """Unbroken runs of data rows, each with the lines above it; the lines below; and notes."""
+def _stretches(grid: Grid) -> tuple[list[tuple[list[Row], list[Row]]], list[Row]]:
+    """Unbroken runs of data rows, each with the lines above it; and the lines below."""
     is_clean, is_data = _judges(grid)
     first = next((i for i, row in enumerate(grid.rows) if is_clean(row)), None)
     if first is None:
@@ -59,7 +56,7 @@ def _stretches(grid: Grid) -> tuple[list[tuple[list[Row], list[Row]]], list[Row]
         first -= 1
     named = [i for i, row in enumerate(grid.rows[:first]) if _names_mass(row)]
     # A title such as "Run, 12, 2020" looks like data, but headings follow it.
-    titled = first + 1 < len(grid.rows) and not is_number(grid.rows[first].cells[0] or "0")
+    titled = first + 1 < len(grid.rows) and not is_datum(grid.rows[first].cells[0] or "0")
     if not named and titled and _names_mass(grid.rows[first + 1]) and first + 2 < len(grid.rows):
         first += 2
     if named:
@@ -68,20 +65,21 @@ def _stretches(grid: Grid) -> tuple[list[tuple[list[Row], list[Row]]], list[Row]
         )
 
     stretches: list[tuple[list[Row], list[Row]]] = []
-    lead, notes = [], []
+    lead, model = [], [*map(is_datum, grid.rows[first].cells)]
     for i, row in enumerate(grid.rows):
         filled = [cell for cell in row.cells if cell]
-        if row.comment and len(filled) > 1 and all(map(is_number, filled)):
-            notes.append(f"{grid.where(row)}: commented out")
+        data = [*map(is_datum, row.cells)] if row.comment else []
+        if sum(data) > 1 and (sum(data) == len(filled) or data == model):
+            grid.note(row, "commented out")
         elif (
             i > first
             and re.fullmatch(r"(grand )?(total|sum):?|end", filled[0].lower())
             and sum(map(is_number, filled)) < 3
             and not is_clean(row)
         ):
-            notes.append(f"{grid.where(row)}: a closing line, {' '.join(filled)!r}")
+            grid.note(row, f"a closing line, {' '.join(filled)!r}")
         elif i == first and filled == [str(sum(map(is_data, grid.rows[i + 1 :])))]:
-            notes.append(f"{grid.where(row)}: the number of rows")
+            grid.note(row, "the number of rows")
         elif i < first or not is_data(row):
             lead.append(row)
         else:
@@ -89,18 +87,19 @@ def _stretches(grid: Grid) -> tuple[list[tuple[list[Row], list[Row]]], list[Row]
                 stretches.append((lead, []))
             stretches[-1][1].append(row)
             lead = []
-    return stretches, lead, notes
+    return stretches, lead
 
 
 def _names_mass(row: Row) -> bool:
     roles = (headings.parse(cell).role for cell in row.cells)
-    return not row.comment and not any(map(is_number, row.cells)) and "mass" in roles
+    wordy = not row.comment and not any(map(is_number, row.cells))
+    return wordy and any(role in ("mass", "nuclide") for role in roles)
 
 
 def _judges(grid: Grid) -> tuple[Callable[[Row], bool], Callable[[Row], bool]]:
     """Tests for a faultless row of data, and for any row that is meant as data."""
     some = [row for row in grid.rows[:2000] if not row.comment]
-    places = [{i for i, cell in enumerate(row.cells) if is_number(cell)} for row in some]
+    places = [{i for i, cell in enumerate(row.cells) if is_datum(cell)} for row in some]
     places = [place for place in places if len(place) >= 2]
     counts = Counter(i for place in places for i in place)
     usual = [i for i, count in counts.items() if 2 * count >= len(places)]
@@ -109,26 +108,26 @@ def _judges(grid: Grid) -> tuple[Callable[[Row], bool], Callable[[Row], bool]]:
         return [row.cells[i] for i in usual if i < len(row.cells) and not is_missing(row.cells[i])]
 
     def is_clean(row: Row) -> bool:
-        return not row.comment and len(cells := in_usual(row)) >= 2 and all(map(is_number, cells))
+        return not row.comment and len(cells := in_usual(row)) >= 2 and all(map(is_datum, cells))
 
     def is_data(row: Row) -> bool:
         if row.comment or not any(map(is_number, row.cells)):
-            return False
+            return not row.comment and len(row.cells) > 1 and nuclides.is_product(row.cells[0])
         if is_clean(row) or not grid.spaced:
             return True
         wordy = sum(bool(re.search(r"[^\W\d]{2}", c)) and not is_missing(c) for c in row.cells)
-        return not wordy or sum(map(is_number, in_usual(row))) > wordy
+        return not wordy or sum(map(is_datum, in_usual(row))) > wordy
 
     return is_clean, is_data
 
 
 def _block(
-    grid: Grid, lead: list[Row], rows: list[Row], columns: Columns, last: Block | None
+    grid: Grid, lead: list[Row], rows: list[Row], options: Options, last: Block | None
 ) -> Block:
     sizes = [max(i + 1 for i, cell in enumerate(row.cells) if cell) for row in rows]
     usual = max(sorted(set(sizes), reverse=True), key=sizes.count)
     widths = range(usual, max(sizes if grid.spaced else [len(row.cells) for row in rows]) + 1)
-    names, assumed, used = None, False, []
+    names, assumed, used, columns = None, False, [], options.columns
     if columns is not None and not isinstance(columns, Mapping):
         names = list(columns)
         # Headings that repeat above a later stretch are replaced as the first were.
@@ -152,14 +151,14 @@ def _block(
         return replace(last, rows=rows, remarks=remarks)
     parsed = [headings.parse(name) for name in names or []]
     rows = _even(grid, rows, parsed, [])
-    return Block(grid, parsed, rows, remarks, [row.cells for row in used], assumed)
+    return Block(grid, options, parsed, rows, remarks, [row.cells for row in used], assumed)
 
 
 def _panel_width(names: list[headings.Heading]) -> int:
     """How many columns one panel has, where a printed table repeats them side by side."""
-    meanings = [(h.role, h.units, h.stage, h.energy_mev) for h in names]
+    meanings = [(h.role, h.units, h.stage, h.kinds, h.energy_mev, h.reaction) for h in names]
     for width in range(2, len(names) // 2 + 1):
-        if names[0].role == "mass" and meanings == meanings[:width] * (len(names) // width):
+        if names[0].role in PLACES and meanings == meanings[:width] * (len(names) // width):
             return width
     return len(names)
 
@@ -185,7 +184,7 @@ def _assumed(grid: Grid, rows: list[Row]) -> list[str]:
     # A grid for gnuplot has a gap after each mass, so the whole file is judged.
     full = [[notation.parse(c) for c in row.cells if c] for row in grid.rows if not row.comment]
     values = np.array([[n.value for n in r[:3] if n] for r in full if len(r) > 2 and all(r[:3])])
-    names = ["A", "Y", "dY"]
+    names = ["Nuclide" if nuclides.is_product(rows[0].cells[filled[0]]) else "A", "Y", "dY"]
     if len(values) >= 5:
         first, second, _ = values.T
         repeats = len(set(first)) <= len(first) / 2
@@ -255,17 +254,14 @@ def _is_new(block: Block, last: Block) -> bool:
     """Whether these rows are another table or curve, and not the last one going on."""
     if block.headings != last.headings:
         return True
-    for said in (
-        lambda remarks: remarks.about(*STAGES, PROVISIONAL, *MULTIPLICITIES[:2]),
-        Remarks.energies,
-        Remarks.reactions,
-        Remarks.exfor_numbers,
-    ):
-        if (own := said(block.remarks)) and own.keys() != said(last.remarks).keys():
+    for topics in (*_TOPICS, ["target"], ["energy"], ["reaction"], ["entry"]):
+        if (own := block.remarks.about(*topics)) and own.keys() != last.remarks.about(
+            *topics
+        ).keys():
             return True
     if len(block.rows) == 1:
         return False
-    masses = block.find("mass") or block.find("mass_min")
+    masses = block.find("mass") or block.find("mass_min", "nuclide")
     keys = masses[:1] + [i for role in _KEYS for i in block.find(role)]
     if len(block.rows) == len({row.cells[i] for row in block.rows for i in masses[:1]}):
         # With one row for each mass, a TKE is a mean value, unless it is the block's constant.
@@ -273,7 +269,7 @@ def _is_new(block: Block, last: Block) -> bool:
     new, old = ({tuple(row.cells[i] for i in keys) for row in b.rows} for b in (block, last))
     if min(len(new), len(old)) > 1 and 2 * len(new & old) >= min(len(new), len(old)):
         return True
-    if len(keys) > 1 or not masses or min(len(new), len(old)) < 3:
+    if len(keys) > 1 or not block.find("mass", "mass_min") or min(len(new), len(old)) < 3:
         return False
     # Two runs on different grids share no mass, but the second starts over.
     after, before = (b.numbers(masses[0], "mass") for b in (block, last))

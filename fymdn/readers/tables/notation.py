@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from fymdn import nuclides
+
 _DIGITS = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)"
 _POWER = r"(?:[ed][+-]?\d{1,3})?"
 _PLAIN = re.compile(rf"({_DIGITS}{_POWER}) ?(%?)")
@@ -55,6 +57,11 @@ def parse(cell: str) -> Number | None:
 
 def is_number(cell: str) -> bool:
     return parse(cell) is not None
+
+
+def is_datum(cell: str) -> bool:
+    """Whether a cell is what rows of data are made of: a number, or the name of a product."""
+    return is_number(cell) or nuclides.is_product(cell)
 
 
 def is_missing(cell: str) -> bool:

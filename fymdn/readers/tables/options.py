@@ -1,15 +1,15 @@
 """What the caller says about a table."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from fymdn.checks import Array, finite_array
+from fymdn.checks import finite_array
 from fymdn.quantities import QUANTITIES, STAGES
 from fymdn.reactions import neutron_energy
-from fymdn.readers.tables.layout import Columns
 
+Columns = Sequence[str] | Mapping[str, str] | None
 UNITS = ("percent", "fraction", "relative")
 _SPELLINGS = {"%": "percent", "per cent": "percent", "pre": STAGES[0], "post": STAGES[1]}
 
@@ -31,6 +31,10 @@ class Options:
             setattr(self, name, value := _SPELLINGS.get(value, value))
             if value not in (None, *allowed):
                 raise ValueError(f"{name} is {value!r}; it must be one of {allowed}")
+        if isinstance(self.columns, str):
+            raise ValueError(
+                f"columns is {self.columns!r}; it must be a list of headings, or a dict"
+            )
         if self.resolution is not None:
             self.resolution = float(finite_array("resolution", self.resolution))
             if not 0 <= self.resolution <= 30:
@@ -41,7 +45,7 @@ class Options:
         if self.energy_mev is None:
             return None
         energy = neutron_energy(self.energy_mev)
-        if may_not_be_mev(np.array(energy)) and not re.search("(?i)ev", str(self.energy_mev)):
+        if may_not_be_mev(energy) and not re.search("(?i)ev", str(self.energy_mev)):
             raise ValueError(
                 f"energy_mev is {energy:g}, which may not be in MeV; write 'thermal', or give "
                 f"the unit, as in '{energy:g} keV' or '{energy:g} MeV'"
@@ -49,6 +53,6 @@ class Options:
         return energy
 
 
-def may_not_be_mev(energies: Array) -> np.ndarray:
+def may_not_be_mev(energies: Any) -> Any:
     """0.0253 is thermal in eV, and few yields were measured above 30 MeV."""
-    return (energies > 30) | (np.abs(energies - 0.0253) < 5e-4)
+    return (energies > 30) | (abs(energies - 0.0253) < 5e-4)

@@ -5,37 +5,37 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fymdn import quantities
 from fymdn.checks import Array
-from fymdn.quantities import MULTIPLICITIES, YIELD
+from fymdn.physics.charge import neutron_quantity
 from fymdn.reactions import Reaction
-from fymdn.table import CURVE
 
 
-def check_values(where: str, rows: pd.DataFrame, insisted: bool) -> None:
-    """Refuse values that are something else. If the caller `insisted`, any shape passes."""
-    for (_, name, energy, quantity), curve in rows.groupby([*CURVE, "quantity"], sort=False):
-        masses, values = curve["mass"].to_numpy(), curve["yield"].to_numpy()
-        if quantity in MULTIPLICITIES and curve["scale"].iloc[0] != "relative":
-            peaked = _level(masses, values, 154, 170) < _level(masses, values, 134, 144) / 3
-            if peaked or not 0 < np.median(values) < 12:
-                raise ValueError(f"{where} is no number of neutrons; name it with columns=")
-        elif quantity == YIELD and len(curve) >= 5:
-            if len(curve) >= 20 and (values == 1).all():
-                raise ValueError(f"{where} is 1 in every row: a list of events. Histogram it first")
-            if not insisted and (other := _lookalike(Reaction.parse(name), energy, masses, values)):
-                raise ValueError(
-                    f"{where} does not look like mass yields, but like {other}. Name the columns "
-                    "with columns=; if they are yields after all, pass quantity='yield'"
-                )
-
-
-def check_errors(where: str, errors: Array, values: Array, limit: float) -> None:
-    known = (values > 0) & (errors > 0)
-    if known.any() and (share := np.median(errors[known] / values[known])) > limit:
-        raise ValueError(
-            f"{where} would be an error of about {100 * share:.0f}%. With columns=, name it "
-            "'dY/Y (%)' if it is relative, and 'skip' if it is no error"
-        )
+def problem(curve: pd.DataFrame, values: Array, asked: str | None) -> str | None:
+    """What else these values must be, if anything. What was `asked` for may have any shape."""
+    name, energy, quantity = (curve[c].iloc[0] for c in ("reaction", "energy_mev", "quantity"))
+    reaction, masses, size = Reaction.parse(name), curve["mass"].to_numpy(), np.median(values)
+    if quantity in quantities.MULTIPLICITIES:
+        peaked = _level(masses, values, 154, 170) < _level(masses, values, 134, 144) / 3
+        if peaked or not 0.5 * (quantity == quantities.NUBAR) < size < 12:
+            return "is no number of neutrons, or not of prompt ones; name it with columns="
+        single = quantity == quantities.NEUTRONS and not asked and len(curve) >= 5
+        if single and neutron_quantity(reaction, energy, masses, values) != quantity:
+            return "is as large as the neutrons of both fragments; pass quantity='pair_neutrons'"
+    elif quantity == quantities.TKE_WIDTH:
+        low, high = quantities.USUAL_TKE_WIDTHS_MEV
+        if not low <= np.median(values[values > 0]) <= high:
+            advice = "With columns=, name it 'TKE variance', 'TKE FWHM', 'dTKE' or 'skip'"
+            return f"would be a σ of {size:.2g} MeV, which the TKE does not have. {advice}"
+    elif quantity in quantities.KINETIC and values.max() < quantities.LEAST_TKE_MEV:
+        return "is too low for the kinetic energy of both fragments together"
+    elif quantity == quantities.YIELD and len(curve) >= 5:
+        if len(curve) >= 20 and (values == 1).all():
+            return "is 1 in every row: a list of events. Histogram it first"
+        if not asked and (other := _lookalike(reaction, energy, masses, values)):
+            advice = "Name it with columns=; if it is yields after all, pass quantity='yield'"
+            return f"does not look like mass yields, but like {other}. {advice}"
+    return None
 
 
 def _lookalike(reaction: Reaction, energy: float, masses: Array, values: Array) -> str | None:

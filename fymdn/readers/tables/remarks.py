@@ -1,14 +1,19 @@
 """What a table's titles and comments say about its numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import Any
 
+from fymdn import nuclides
 from fymdn.quantities import NEUTRONS, PAIR_NEUTRONS, POST_NEUTRON, PRE_NEUTRON, YIELD
-from fymdn.reactions import Reaction, lowered, neutron_energy
+from fymdn.reactions import MEV, THERMAL_MEV, Reaction, lowered, neutron_energy
 from fymdn.readers.tables.cells import Row
 from fymdn.readers.tables.headings import PROVISIONAL
+from fymdn.readers.tables.options import may_not_be_mev
 
 _ERRORS = r"(\berr(ors?)?\b|uncertaint\w+)"
 # These leave open which stage is meant, so they count for both.
@@ -24,6 +29,8 @@ _TOPICS = {
     r"|\b[am] ?prov\b",
     "cumulative": r"cumulative|,cum,",
     "independent": r"independent (\w+ ){0,2}yield|,ind,",
+    "fractional": r"fractional (\w+ ){0,2}yield|,frc\b",
+    "delayed": r"^(?!.*(prompt|before|after|correct)).*delayed.(neutron|nu|ν)|,dl,",
     YIELD: r"(?<!\bneutron )\byields?\b|\by ?\(a\)|mass distribution|,fy\b",
     NEUTRONS: r"multiplicit|(\bnu|ν)( ?bar)?\b|\bneutron yield|neutrons (per|emitted)|saw.?tooth",
     PAIR_NEUTRONS: r"total (\w+ ){0,2}multiplicit|(\bnu|ν) ?(t|tot|total|pair)\b|both fragments",
@@ -39,15 +46,27 @@ _TOPICS = {
     "percent": r"(\by|yields?)\b((?!err|unc)[^.;]){0,25}(\bin (%|per ?cent)|[(\[]%[)\]])",
     "relative": r"arb(itrary|\.) units|(not |un)normali[sz]ed",
 }
+# What starts the fission.
+_CAUSES = {
+    "spontaneous": r"spontaneous.fission",
+    "induced": r"neutron.induced|thermal.(neutron )?fission|\b(e ?n|e.?inc\w*) ?= ?0*\.?0*[1-9]",
+    "fast": r"\bfast.(neutron|fission|reactor|spectrum)",
+    "another projectile": r"\((g|gamma|γ|[pdtaαe]|alpha|\d+[a-z]{1,2}) ?, ?\w{0,3}f\)|photo.?fiss"
+    r"|(photon|gamma|γ|proton|deuteron|alpha|α|electron|coulomb|transfer).induced"
+    r"|\b[pdgaαγ] ?\+ ?(2\d\d[a-z]|[a-z]+-?2\d\d)|^(?!.*neutron).*bremsstrahlung",
+}
 # Such a line is about other data than the table's.
-_ASIDE = r"calibrat|standard|relative to|compar|monitor|normali[sz]ed (to|with)"
+_ASIDE = r"calibrat|standard|relative to|compar|monitor|normali[sz]ed (to|with)|contamin|impur"
 _REACTION = r"(?<![\w-])[\w^{}-]{4,14} ?\((?:sf|[^()]{1,9}, ?f)\)"
+_CAPTURE = r"\bn ?\+ ?([\w-]{4,7})"
 _VALUE, _UNIT = r"(?P<value>\d+\.?\d*(e[+-]?\d+)?)", r"(?P<unit>milliev|[mk]?ev)\b"
 _NAME = r"(^\W*(e|energy)|\b(e ?n|e.?inc\w*|(incident|neutron) energy))"
+_BEFORE = r"(,f\)|neutrons|yields?|fission|run \w+|[a-z]-?2\d\d|2\d\d[a-z]{1,2})"
+_BARE_ENERGY = rf"\b(e ?n|e.?inc\w*|(incident|neutron) energy) ?[=:] ?{_VALUE} ?($|[;)]|, )"
 _ENERGIES = (
-    rf"({_NAME} ?[=:,]? ?|(,f\)|neutrons|yields?|run \w+),? (at )?|^\W*){_VALUE} ?{_UNIT}",
+    rf"({_NAME} ?[=:,]? ?|{_BEFORE},? (at )?|^\W*){_VALUE} ?{_UNIT}",
     rf"{_NAME} ?[(\[]{_UNIT}[)\]] ?[=:,;]? ?{_VALUE}",
-    rf"{_VALUE} ?{_UNIT} neutrons",
+    rf"{_VALUE}[ -]?{_UNIT}[ -]neutron(s|.induced)",
 )
 _SUBENTRY = r"(?<![\w.])([1-4]\d{4})(?:[.-]?(\d{3})(\.\w\b)?)?\b"
 # Without a word such as "EXFOR", eight digits may be a count.
@@ -62,58 +81,61 @@ class Remarks:
     own: list[Row]
     shared: list[Row]
 
-    def about(self, *topics: str) -> dict[str, Row]:
-        """Those of the topics that are mentioned, each with its first line."""
-        for lines in self._layers():
-            found = {
-                t: row for row, text in lines[::-1] for t in topics if re.search(_TOPICS[t], text)
-            }
-            if found:
-                return found
-        return {}
+    def about(self, *topics: str) -> dict[Any, Row]:
+        """Those of the topics that are mentioned, each with its first line.
 
-    def reactions(self) -> dict[str, Row]:
-        for lines in self._layers(_ASIDE):
-            found = {}
-            for row, text in lines:
-                for spelling in re.findall(_REACTION, text):
-                    with suppress(ValueError):
-                        found[str(Reaction.parse(spelling))] = row
-            if found:
-                return found
-        return {}
-
-    def energies(self) -> dict[float, Row]:
-        for lines in self._layers(_ASIDE):
-            found = {}
-            for row, text in lines:
-                text = re.sub(r"(?<=\d),(?=\d+ ?[mk]?ev)", ".", text)
-                for match in (m for pattern in _ENERGIES for m in re.finditer(pattern, text)):
-                    found[neutron_energy(match["value"] + match["unit"])] = row
-                if re.search(r"\bthermal\b|\(n ?th,", text):
-                    found[neutron_energy("thermal")] = row
-            if found:
-                return found
-        return {}
-
-    def exfor_numbers(self) -> dict[str, Row]:
-        """The subentries that are named, with any pointer, or else the entries."""
-        for lines in self._layers(_ASIDE):
-            found = {}
-            for row, text in lines:
-                named = re.search(r"exfor|subent|\bentry|\bx4", text)
-                for match in re.finditer(_SUBENTRY if named else _BARE_SUBENTRY, text):
-                    entry, part, pointer = match.groups("")
-                    follows = named and 0 <= match.start() - named.end() < 12
-                    if follows or not re.fullmatch(_DATE, entry + part):
-                        found[entry + ("" if part == "001" else part + pointer.upper())] = row
-            if found:
-                return {n: row for n, row in found.items() if len(n) > 5} or found
-        return {}
-
-    def _layers(self, without: str = "$^") -> Iterator[list[tuple[Row, str]]]:
+        For a topic among _FINDERS, the keys are what is said of it.
+        """
         for rows in (self.own, self.shared):
-            texts = (re.sub(r"[\s_]+", " ", lowered(row.text[:1000])) for row in rows)
-            # So that "pre-neutron yields" are no "neutron yields".
-            texts = (re.sub(r"(pre|post)\W?neutron", r"\1neutron", text) for text in texts)
-            yield [(r, t) for r, t in zip(rows, texts, strict=True) if not re.search(without, t)]
+            found: dict[Any, Row] = {}
+            for topic, row in product(topics, rows):
+                text = _plain(row.text)
+                if topic in _TOPICS and re.search(_TOPICS[topic], text):
+                    found.setdefault(topic, row)
+                elif topic in _FINDERS and not re.search(_ASIDE, text):
+                    found |= {item: found.get(item, row) for item in _FINDERS[topic](text)}
+            if found:
+                return found
+        return {}
+
+
+@lru_cache(maxsize=1024)
+def _plain(text: str) -> str:
+    # So that "pre-neutron yields" are no "neutron yields".
+    text = re.sub(r"(pre|post)[\W_]?neutron", r"\1neutron", lowered(text[:1000]))
+    return re.sub(r"[\s_]+", " ", text)
+
+
+def _reactions(text: str) -> Iterator[str]:
+    captures = [f"{target}(n,f)" for target in re.findall(_CAPTURE, text)]
+    for spelling in (*re.findall(_REACTION, text), *captures):
+        with suppress(ValueError):
+            yield str(Reaction.parse(spelling))
+
+
+def _energies(text: str) -> Iterator[float]:
+    text = re.sub(r"(?<=\d),(?=\d+ ?[mk]?ev)", ".", text)
+    for match in (m for pattern in _ENERGIES for m in re.finditer(pattern, text)):
+        yield neutron_energy(match["value"] + match["unit"])
+    for value in (float(match["value"]) for match in re.finditer(_BARE_ENERGY, text)):
+        yield from (value * unit for unit in (MEV.values() if may_not_be_mev(value) else [1]))
+    if re.search(r"\bthermal\b|\(n ?th,", text):
+        yield THERMAL_MEV
+
+
+def _exfor_numbers(text: str) -> Iterator[str]:
+    named = re.search(r"exfor|subent|\bentry|\bx4", text)
+    for match in re.finditer(_SUBENTRY if named else _BARE_SUBENTRY, text):
+        entry, part, pointer = match.groups("")
+        follows = named and 0 <= match.start() - named.end() < 12
+        if follows or not re.fullmatch(_DATE, entry + part):
+            yield entry + ("" if part == "001" else part + pointer.upper())
+
+
+_FINDERS: dict[str, Callable[[str], Iterable[Any]]] = {
+    "reaction": _reactions,
+    "target": lambda text: [nuclides.parse(own.partition("(")[0]) for own in nuclides.heavy(text)],
+    "cause": lambda text: [cause for cause, words in _CAUSES.items() if re.search(words, text)],
+    "energy": _energies,
+    "entry": _exfor_numbers,
+}
