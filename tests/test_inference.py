@@ -108,6 +108,6 @@ def test_an_update_gives_every_system_what_one_fit_would(seed):
     for system in "abd":
         assert_same(result.posterior(system), dense(old + new, system))
     # No new observation touches this one.
-    assert_same(known["c"].moved(result.shared_normals()), dense(old + new, "c"))
+    assert_same(known["c"].moved(triangular(result.shared_normals())), dense(old + new, "c"))
     assert_same(known["c"].given(triangular(result.posterior(None))), dense(old + new, "c"))
     assert known["c"].mean != pytest.approx(dense(old + new, "c")[0], abs=1e-3)

@@ -23,7 +23,14 @@ from fymdn.evaluation.nature.systematics import OwnModes
 from fymdn.evaluation.posterior import Coefficients, Posterior
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.physics.compound import HIGHEST_MEV, in_range
-from fymdn.quantities import CHARGES, ENERGIES_AND_CHARGES, KINETIC, OF_CHARGES, OF_ENERGIES
+from fymdn.quantities import (
+    CHARGES,
+    ENERGIES_AND_CHARGES,
+    KINETIC,
+    OF_CHARGES,
+    OF_ENERGIES,
+    QUANTITIES,
+)
 from fymdn.reactions import Reaction
 
 # A refit starts near its sizes. The TKE's true width swings with a period of two passes, and after
@@ -53,6 +60,7 @@ def refit(table: pd.DataFrame, seed: int = 0, *, judged: bool = True) -> Evaluat
     """
     from fymdn.evaluation.nature.train_systematics import fit_systematics
 
+    table = table[[bool(QUANTITIES[name].forward) for name in table["quantity"]]]
     whole = all(table["quantity"].isin(own).any() for own in (KINETIC, CHARGES))
     table = table if whole else table[~table["quantity"].isin(ENERGIES_AND_CHARGES)]
     cases = [(Reaction.parse(r), e) for r, e in table[["reaction", "energy_mev"]].to_numpy()]

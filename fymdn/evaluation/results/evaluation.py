@@ -185,7 +185,7 @@ class Evaluation:
         self._check_range(reaction, rows["energy_mev"].iloc[0])
         draws = self.draws(reaction)
         setup = Setup.of(rows, partial(Fission.of, draws.model, reaction))
-        if setup.method not in draws.model.measured:
+        if not setup.kind.forward or setup.method not in draws.model.measured:
             raise ValueError(f"this evaluation has no model of that {setup.kind.label}")
         return replace(setup, about=draws.mean), draws
 
