@@ -73,7 +73,8 @@ def band(
     """A curve with its 95% interval, from its standard deviation."""
     low, high = values - _SIGMAS_95 * errors, values + _SIGMAS_95 * errors
     if len(values) == 1:
-        ax.errorbar(places, values, high - values, fmt="_", color="0.15", ms=14, label=label)
+        ax.vlines(places, low, high, color="0.82", lw=14, zorder=1)
+        ax.plot(places, values, "_", color="0.15", ms=14, label=label)
         return
     ax.plot(places, values, color="0.15", lw=1.2, label=label)
     ax.fill_between(places, low.clip(0) if positive else low, high, color="0.82", lw=0)

@@ -44,16 +44,19 @@ def test_low_counts_do_not_pull_the_curve_down():
     y = fymdn.predict(CM, 1).as_measured()
     masses = np.arange(85, 163, 0.1)
     expected, per_event = y.mean_at(masses), 3e-3
-    counts = np.random.default_rng(0).poisson(expected / per_event)
-    rows = {
-        "mass": masses,
-        "yield": counts * per_event,
-        "uncertainty": np.sqrt(counts.clip(1)) * per_event,
-    }
-    result = fitted(pd.DataFrame(rows).assign(reaction=CM, energy_mev=1))
-    line, few = result.lines[0], (expected < 6 * per_event) & (expected > 1.5 * per_event)
+    few, ratios = (expected < 6 * per_event) & (expected > 1.5 * per_event), []
+    for seed in range(6):  # one curve's ratio scatters by 2%
+        counts = np.random.default_rng(seed).poisson(expected / per_event)
+        rows = {
+            "mass": masses,
+            "yield": counts * per_event,
+            "uncertainty": np.sqrt(counts.clip(1)) * per_event,
+        }
+        result = fitted(pd.DataFrame(rows).assign(reaction=CM, energy_mev=1))
+        line = result.lines[0]
+        ratios.append(line.expected[few].sum() / (per_event * counts[few].sum()))
     # Weights from the counts themselves would put it low by about one count, a third or more here.
-    assert line.expected[few].sum() == pytest.approx(per_event * counts[few].sum(), rel=0.06)
+    assert np.mean(ratios) == pytest.approx(1, rel=0.06)
     high = counts * per_event > line.expected
     variance = (
         line.stated / result.problem.observations[0].scale.slope(line.expected)

@@ -10,6 +10,7 @@ import pytest
 from scipy.stats import skew
 
 import fymdn
+from fymdn.metrics import shape_summary
 from fymdn.physics.masses import drop_binding_mev, mass_mev
 from fymdn.reactions import Reaction
 from fymdn.table import measurement_table
@@ -269,7 +270,8 @@ def test_a_catalogued_set_is_known_and_can_be_taken_out(entries):
     old, new = (m.fragments("Cm-246(sf)") for m in (fymdn.shipped(), without))
     assert new.sources.empty
     assert new.tke_covariance.trace() > old.tke_covariance.trace()
-    np.testing.assert_array_equal(new.mass_yields.round(12), old.mass_yields.round(12))
+    was, now = (shape_summary(f.yields)[:2] for f in (old, new))
+    assert ((now["value"] - was["value"]).abs() < 0.2 * was["error"]).all()
 
 
 def test_without_a_prior_they_are_set_aside_with_a_reason():

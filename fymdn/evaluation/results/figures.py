@@ -18,7 +18,7 @@ Expectation = Callable[[pd.DataFrame], pd.DataFrame]
 AXES = {"mass": MASS_LABEL, "charge": "Charge Z", "energy_mev": "Neutron energy (MeV)"}
 _ENERGIES_DRAWN = 7  # of a curve against energy
 _MOST_PANELS, _PANELS_A_ROW = 12, 3
-_MOST_LINEAR = 100  # yields that span more get a second panel, with a log scale
+_MOST_LINEAR = 10  # yields that span more get a second panel, with a log scale
 
 
 def axis_label(quantity: str) -> str:
