@@ -258,7 +258,7 @@ def test_element_yields_teach_a_stronger_even_odd_effect_and_the_report_shows_th
     assert len(panels) == 5
     drawn = panels["Y(Z) (per fission)"].containers[0][0].get_ydata()
     np.testing.assert_allclose(np.array(drawn, float), given)
-    with pytest.raises(ValueError, match="was given no data"):
+    with pytest.raises(ValueError, match="holds no rows of yours"):
         fymdn.shipped().plot()
 
 

@@ -120,3 +120,44 @@ def test_a_skewed_ratio_is_given_by_its_median():
     ratios = drawn.max(1) / drawn[:, y.masses == 124][:, 0]
     assert ratio["value"] == pytest.approx(np.median(ratios), rel=0.1)
     assert 0 < ratio["value"] - ratio["low"] < ratio["high"] - ratio["value"]
+
+
+def test_two_tables_of_one_name_stay_two_sets():
+    first, second = curve("a").assign(dataset="data"), curve("b", shift=0.6).assign(dataset="data")
+    model = fymdn.evaluate(second, prior=fymdn.evaluate(first))
+    assert model.added.groupby("dataset").size().to_dict() == {"data": 74, "data (2)": 74}
+    assert model.findings["action"].tolist() == ["added as data (2)"]
+
+
+def test_halves_are_one_experiment_in_two_steps_too():
+    whole = curve("a")
+    light, heavy = (rows.assign(dataset=f"half {i}") for i, rows in whole.groupby(MASSES > 124))
+    steps, once = (
+        fymdn.evaluate(heavy, prior=fymdn.evaluate(light)),
+        fymdn.evaluate(pd.concat([light, heavy])),
+    )
+    assert steps.added["experiment"].nunique() == 1
+    pd.testing.assert_series_equal(heavy_mass(steps), heavy_mass(once), atol=1e-3, rtol=0)
+
+
+def test_an_evaluation_without_a_prior_takes_a_further_reaction():
+    parts = curve("a"), curve("b", PU)
+    steps = fymdn.evaluate(parts[1], prior=fymdn.evaluate(parts[0], prior=None))
+    once = fymdn.evaluate(pd.concat(parts), prior=None)
+    pd.testing.assert_series_equal(heavy_mass(steps), heavy_mass(once), atol=1e-3, rtol=0)
+
+
+def test_a_new_covariance_replaces_a_set_that_names_its_reference():
+    rows = curve("a").assign(reference="my logbook")
+    matrix = np.diag(rows["uncertainty"] ** 2) + 1e-3 * np.outer(rows["yield"], rows["yield"])
+    model = fymdn.evaluate(rows, prior=fymdn.evaluate(rows), covariance={"a": matrix})
+    (finding,) = model.changes.replaced
+    assert finding.reason.endswith("its covariance is new")
+    assert len(model.added) == len(rows)
+
+
+def test_a_rough_value_does_not_spoil_a_precise_one_beside_it():
+    labels = {"reaction": CM, "quantity": "nubar", "energy_mev": [1.0, 1.1]}
+    rows = pd.DataFrame(labels | {"yield": [3.8, 4.4], "uncertainty": [0.01, 0.6]})
+    alone, both = (fymdn.evaluate(own).predict(CM, 1).nubar for own in (rows[:1], rows))
+    assert both == pytest.approx(alone, abs=0.02)

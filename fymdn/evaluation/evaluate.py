@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import count
 from os import PathLike
 from typing import Any
 
@@ -14,9 +15,11 @@ from fymdn.evaluation.changes import Changes, SetKey
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.evaluation.shipped import shipped
 from fymdn.evaluation.update import update
-from fymdn.physics.compound import HIGHEST_MEV
+from fymdn.physics.compound import HIGHEST_MEV, in_range
 from fymdn.reactions import Reaction
 from fymdn.screening import screen
+from fymdn.screening.curve import Curve
+from fymdn.screening.dependence import check_dependence
 from fymdn.screening.findings import EXCLUDED, REPEATED, REPLACES, TAKEN_OUT, Finding, from_table
 from fymdn.table import COLUMNS, CURVE, measurement_table
 
@@ -66,7 +69,12 @@ def evaluate(
     new, repeated = rows[actions.isin(["", REPLACES])], rows[actions == REPEATED]
 
     if len(new) or leaving.any():
-        result = update(base, new, base.sets[leaving])
+        kept = base.added[~sources.among(base.added, base.sets[leaving])]
+        new, more = _beside(new, kept, ignore)
+        result, findings = (
+            update(base, new, base.sets[leaving]),
+            list(dict.fromkeys(findings + more)),
+        )
     elif len(repeated):
         result = replace(base, experiments=base.experiments.assign(latest=False), data=new)
     else:
@@ -119,13 +127,36 @@ def _against_the_prior(
     return Finding(*key[:3], "prior", reason, action, key.quantity, earlier), old
 
 
+def _beside(
+    new: pd.DataFrame, earlier: pd.DataFrame, ignore: Iterable[str]
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """The new rows, apart from earlier sets of their name, and joined to those they depend on."""
+    if new.empty or earlier.empty:
+        return new, []
+    ignored = {str(name) for name in ([ignore] if isinstance(ignore, str) else ignore)}
+    known = [Curve(own, set()) for _, own in earlier.groupby(sources.SET)]
+    curves = [
+        Curve(own.assign(screened=False), ignored)
+        for _, own in new.groupby(sources.SET, sort=False)
+    ]
+    taken = {*earlier["dataset"], *new["dataset"]}
+    for curve in curves:
+        if sources.among(curve.rows, earlier).any():
+            name = next(own for i in count(2) if (own := f"{curve.dataset} ({i})") not in taken)
+            curve.note("prior", "the prior has other values under this name", f"added as {name}")
+            curve.rows = curve.rows.assign(dataset=name)
+    check_dependence([*known, *curves])
+    rows = pd.concat([curve.rows for curve in curves]).assign(screened=True)
+    return rows, [finding for curve in curves for finding in curve.findings]
+
+
 def _unusable(key: SetKey, rows: pd.DataFrame, base: Evaluation) -> str:
     quantity, model = quantities.QUANTITIES[key.quantity], base.posterior.model
     if not quantity.forward:
         return f"the evaluation has no model of the {quantity.label}"
     if key.energy_mev > HIGHEST_MEV:
         return f"above {HIGHEST_MEV:g} MeV, where the evaluation ends"
-    if base.posterior.measured and not base.covers(Reaction.parse(key.reaction), key.energy_mev):
+    if base.has_systematics and not in_range(Reaction.parse(key.reaction), key.energy_mev):
         return "outside the prior's range of nuclei; evaluate it with no prior"
     if quantity.measures != quantities.OF_MASSES:
         return (

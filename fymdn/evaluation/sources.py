@@ -1,5 +1,6 @@
 """The sets behind an evaluation: listing them, knowing them again, and finding their rows."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ LABELS = [*SET, "experiment", "instrument", "scale", "author", "year", "referenc
 SKETCH = ["mass", "yield", "uncertainty"]
 # Enough points to know a set again: from the top of each peak, and spread over the rest.
 _TOP_OF_A_CURVE, _TOP_OF_OTHERS, _SPREAD = 10, 2, 12
+_ROUNDED = 1e-3  # a retyped value may be off by this share
 
 
 def listed(table: pd.DataFrame) -> pd.DataFrame:
@@ -111,15 +113,29 @@ def original(
     energies = alike["energy_mev"].astype(float)
     # An EXFOR subentry is itself whatever was cut from it. A user's name proves nothing.
     same = (alike["dataset"] == new.dataset) & np.isclose(energies, new.energy, 1e-3, 0)
-    if same.any() and new.codes("reference") - {"nan"}:
+    if same.any() and new.codes("reference") - {"nan"} and re.match(r"\w\d{7}", new.dataset):
         return alike[same].iloc[0], ""
     for i in np.flatnonzero(np.isclose(energies, new.energy, 0.1, 0.01)):
         sketch = sketched(old := alike[i : i + 1])
         top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
         if is_copy(Curve(top.assign(screened=True), set()), new):
             whole = added[among(added, old)]
-            return old.iloc[0], difference(Curve(whole if len(whole) else sketch, set()), new)
+            differs = difference(Curve(whole if len(whole) else sketch, set()), new)
+            return old.iloc[0], differs or _corrections(whole, rows)
     return None
+
+
+def _corrections(old: pd.DataFrame, new: pd.DataFrame) -> str:
+    """What else a user may have mended in a set. Yields are compared by zone, elsewhere."""
+    if len(old) != len(new):
+        return ""
+    was, now = (set(own.get("correlation_id", pd.Series()).dropna()) for own in (old, new))
+    if now - was:
+        return "its covariance is new"
+    same = np.isclose(old["yield"], new["yield"], _ROUNDED, equal_nan=True)
+    return (
+        "" if same.all() or new["quantity"].iloc[0] == YIELD else f"{(~same).sum()} values differ"
+    )
 
 
 def catalogued(sets: pd.DataFrame, leaving: str, reaction: Reaction) -> pd.DataFrame:

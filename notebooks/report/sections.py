@@ -56,7 +56,7 @@ def results(run: Run, figure_dir: str = "") -> Html:
     for case in run.shown:
         parts.append(tag("h3", case.after().label))
         if not run.changes(case.reaction):
-            parts.append(tag("p", "Nothing was new on this reaction, so this is the prior."))
+            parts.append(tag("p", "Nothing was new on this reaction."))
         parts += [changes.shape_table(case, stage) for stage in case.stages]
         parts.append(changes.singles_table(case))
         parts.append(bullets(map(run.spelt_out, case.after().notes)))

@@ -30,6 +30,7 @@ _FINE_U = 2.0  # a detector blurs away structure on a finer grid
 _MOST_RESCALING = 4  # of a stated variance, from the measured yield to the expected one
 _ENERGY_STEP_MEV = 0.05  # sets this close in energy see one fission
 _BANDS_PER_ROOT_MEV = 2.5  # ν̄ and ⟨TKE⟩ are averaged in bands of energy, finer at low energy
+_UNEVEN = 8  # errors further apart than this factor would spoil such an average
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +200,10 @@ def _sets(table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, bool]]:
         average = not (quantity.axes or quantity.part == OF_MASSES or _has_covariance(rows))
         bands = np.floor(_BANDS_PER_ROOT_MEV * np.sqrt(energies)) if average else energies
         for _, own in rows.groupby(bands.to_numpy(), sort=False):
-            yield own, average
+            if average and own["uncertainty"].max() > _UNEVEN * own["uncertainty"].min():
+                yield from ((own[i : i + 1], True) for i in range(len(own)))
+            else:
+                yield own, average
 
 
 def _summed(rows: pd.DataFrame, table: pd.DataFrame) -> tuple[float, ...]:

@@ -21,7 +21,7 @@ from fymdn.evaluation.results.draws import Draws
 from fymdn.evaluation.results.fragments import Fragments
 from fymdn.physics import compound
 from fymdn.physics.chances import Chances
-from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, STAGES
+from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, QUANTITIES, STAGES
 from fymdn.reactions import Reaction, reaction_and_energy
 from fymdn.screening.findings import as_table
 from fymdn.table import measurement_table
@@ -143,10 +143,15 @@ class Evaluation:
 
         The new columns are `expected` and its `expected_error`, which is the evaluation's own, to
         first order. Both are in the unit of the values, and on an absolute scale.
+        They are NaN for a quantity that can be read but not fitted.
         """
         rows = measurement_table(table)
-        found = np.empty((len(rows), 2))
-        for _, own in rows.groupby([*sources.SET, "instrument"], sort=False):
+        found, alike = (
+            np.full((len(rows), 2), np.nan),
+            ["instrument", "resolution", "energy_spread_mev"],
+        )
+        modelled = rows[[bool(QUANTITIES[name].forward) for name in rows["quantity"]]]
+        for _, own in modelled.groupby([*sources.SET, *alike], sort=False, dropna=False):
             setup, draws = self.setup(own)
             values, jacobian = setup.linearise(setup.typical(draws.mean))
             errors = np.linalg.norm(jacobian[:, : len(draws.mean)] @ draws.root, axis=1)
@@ -159,7 +164,7 @@ class Evaluation:
 
         rows = pd.concat([self.added, self.data[~sources.among(self.data, self.added)]])
         if rows.empty:
-            raise ValueError("this evaluation was given no data; plot one of its predictions")
+            raise ValueError("this evaluation holds no rows of yours; plot one of its predictions")
         return figures.measured(self.expected, rows)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -185,7 +190,7 @@ class Evaluation:
         self._check_range(reaction, rows["energy_mev"].iloc[0])
         draws = self.draws(reaction)
         setup = Setup.of(rows, partial(Fission.of, draws.model, reaction))
-        if not setup.kind.forward or setup.method not in draws.model.measured:
+        if setup.method not in draws.model.measured:
             raise ValueError(f"this evaluation has no model of that {setup.kind.label}")
         return replace(setup, about=draws.mean), draws
 
@@ -195,13 +200,6 @@ class Evaluation:
             return 0.0, 0.0 if reaction.spontaneous else compound.HIGHEST_MEV
         energies = sources.on(self.sets, reaction)["energy_mev"]
         return energies.min(), energies.max()
-
-    def covers(self, reaction: Reaction, energy_mev: float) -> bool:
-        """Whether data here can update this evaluation."""
-        if self.has_systematics:
-            return compound.in_range(reaction, energy_mev)
-        measured = str(self.posterior.fitted_as(reaction)) in self.posterior.measured
-        return measured and energy_mev <= compound.HIGHEST_MEV
 
     @cached_property
     def _draws(self) -> dict[Reaction, Draws]:
@@ -242,7 +240,7 @@ class Evaluation:
                 f"energy_mev is {energy:g}; the evaluation ends at {compound.HIGHEST_MEV:g} MeV"
             )
         if self.has_systematics:
-            if not self.covers(reaction, energy):
+            if not compound.in_range(reaction, energy):
                 masses = compound.actinide_masses(reaction.charge)
                 span = (
                     f"compound masses {masses[0]}–{masses[-1]} for this element"
