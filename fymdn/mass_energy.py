@@ -157,7 +157,11 @@ def fit_mass_energy(
     several = len(energies) > 1
     hidden = nodes or (20 if several else 96)
     network = MDN(
-        components, hidden, linear_inputs=[1] * several, tolerance=5e-5 if several else 1e-5
+        components,
+        hidden,
+        bayesian=False,
+        linear_inputs=[1] * several,
+        tolerance=5e-5 if several else 1e-5,
     )
     network.fit(
         _inputs(table["mass"].to_numpy(), table["energy_mev"].to_numpy(), energies),

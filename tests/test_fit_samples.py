@@ -62,6 +62,29 @@ def test_fine_structure_gets_more_nodes():
     np.testing.assert_allclose(model.predict(CF).mean, table["yield"], rtol=0.005)
 
 
+def test_one_row_a_mass_gives_an_interval_that_holds_the_masses_between():
+    curve = measured_cf252().query("dataset == 'Zeynalov'")
+    between = curve[1::2]
+    model = fymdn.fit_samples(curve[::2])
+    y = model.predict(CF, masses=between["mass"])
+    low, high = y.interval(0.95)
+    assert between["yield"].between(low, high).mean() > 0.9
+    assert np.sqrt(np.mean((y.mean - between["yield"]) ** 2)) < 1.25e-3
+    assert (high - low).mean() < 8e-3
+    parts = model.uncertainty(CF, masses=between["mass"])
+    np.testing.assert_allclose(np.hypot(parts["scatter"], parts["fit"]), y.std, rtol=0.2)
+
+
+def test_the_fits_uncertainty_moves_the_masses_in_a_gap_together():
+    samples = draw_samples(model_table(CF, delta=0.02), 20).query("not 134 < mass < 148")
+    model = fymdn.fit_samples(samples, **FREE)
+    y = model.predict(CF, masses=[140, 141])
+    assert y.covariance[0, 1] / y.std.prod() > 0.5
+    assert (np.abs(y.mean - fymdn.model_yields(CF, y.masses)) < 3 * y.std).all()
+    parts = model.uncertainty(CF, masses=[110, 140])
+    assert list(parts["fit"] > parts["scatter"]) == [False, True]
+
+
 def test_two_datasets_get_a_mode_each():
     low = model_table(CF, delta=0.01)
     high = low.assign(dataset="high", **{"yield": 1.2 * low["yield"]})
@@ -162,8 +185,10 @@ def test_a_heavy_half_gives_the_correlations_of_all_its_masses():
 def test_the_paper_recipe_and_samples_without_draws_learn_no_correlations():
     samples = correlated(model_table(CF, delta=0.05))
     unnumbered = fymdn.fit_samples(samples.drop(columns="draw"), members=1, **FREE)
-    for model in (unnumbered, fymdn.fit_samples(samples, recipe="paper")):
-        assert miss(model.predict(CF), np.eye(73)) < 1e-12
+    assert "correlated" not in repr(unnumbered)
+    # Only the fit's own uncertainty ties the masses, and that is a small share of the variance.
+    assert miss(unnumbered.predict(CF), np.eye(73)) < 2e-3
+    assert miss(fymdn.fit_samples(samples, recipe="paper").predict(CF), np.eye(73)) < 1e-12
 
 
 @pytest.mark.parametrize("draws", [3, 12, 200])

@@ -26,7 +26,7 @@ def test_the_likelihood_is_scipys(components, outputs, log_mean):
     rng = np.random.default_rng(0)
     x = rng.integers(0, 6, (150, 2))
     y = rng.normal(50 + x[:, :outputs], 4)
-    mdn = MDN(components, (4,), log_mean=log_mean, max_steps=30).fit(x, y)
+    mdn = MDN(components, (4,), log_mean=log_mean, bayesian=False, max_steps=30).fit(x, y)
     weight, mean, width = (part[0] for part in mdn.mixtures(x))
     terms = [
         [multivariate_normal(m, np.diag(s**2)).logpdf(row) for m, s in zip(ms, ss, strict=True)]
@@ -61,7 +61,7 @@ def test_the_gradient_is_the_slope_of_the_loss(components, outputs, log_mean, se
 
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=3), st.booleans())
-def test_the_jacobian_is_autograds(hidden, linear):
+def test_the_jacobian_and_the_gradient_are_autograds(hidden, linear):
     network = Network(2, tuple(hidden), 3, (1,) if linear else ())
     rng = np.random.default_rng(0)
     weights, x = (
@@ -74,6 +74,10 @@ def test_the_jacobian_is_autograds(hidden, linear):
         torch.testing.assert_close(
             ours.T, torch.cat([full[output, :, : network.body_size], own], 1)
         )
+    slope = torch.tensor(rng.normal(size=(1, 3, 5)))
+    torch.testing.assert_close(
+        network.backward(weights, x, slope)[0], torch.einsum("on,onw->w", slope[0], full)
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1, max_size=40))
@@ -121,12 +125,13 @@ def test_a_few_steps_find_every_mode(offsets, widths, seed):
     assert mdn.convergence.loss < -truth.mean()
 
 
-def test_the_first_order_path_fits_too(monkeypatch):
+@pytest.mark.parametrize("bayesian", [pytest.param(False, marks=pytest.mark.full), True])
+def test_the_first_order_path_fits_too(monkeypatch, bayesian):
     monkeypatch.setattr(training, "FISHER_WORK", 0)
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (3000, 3))
     y = rng.normal(np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2], 0.1)
-    mdn = MDN(1, (16, 16)).fit(x, y)
+    mdn = MDN(1, (16, 16), members=1, bayesian=bayesian).fit(x, y)
     assert mdn.convergence.loss == pytest.approx(norm(0, 0.1).entropy(), abs=0.02)
 
 
@@ -137,20 +142,26 @@ def test_a_seed_fixes_the_fit_and_leaves_the_global_generators_alone():
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_weights_count_as_repeats():
+# Learning the prior amplifies rounding errors, so over a long fit equal problems drift apart.
+EXACT = [{"bayesian": False}, {"max_steps": 60}]
+
+
+@pytest.mark.parametrize("options", EXACT)
+def test_weights_count_as_repeats(options):
     x, y = sine(repeats=5)
     counts = np.random.default_rng(0).integers(0, 4, len(x))
-    weighted = MDN().fit(x, y, weights=counts).predict(x)
-    repeated = MDN().fit(np.repeat(x, counts), np.repeat(y, counts)).predict(x)
+    weighted = MDN(**options).fit(x, y, weights=counts).predict(x)
+    repeated = MDN(**options).fit(np.repeat(x, counts), np.repeat(y, counts)).predict(x)
     torch.testing.assert_close(weighted.mean, repeated.mean, atol=1e-5, rtol=0)
 
 
-def test_batches_and_chunks_do_not_change_a_fit(monkeypatch):
+@pytest.mark.parametrize("options", EXACT)
+def test_batches_and_chunks_do_not_change_a_fit(monkeypatch, options):
     data = [sine(seed) for seed in range(3)]
-    together = MDN().fit_many(data, seeds=range(3))
+    together = MDN(hidden=10, **options).fit_many(data, seeds=range(3))
     monkeypatch.setattr(objective, "CHUNK", 500)
     for seed, (mdn, (x, y)) in enumerate(zip(together, data, strict=True)):
-        alone = MDN().fit(x, y, seed=seed)
+        alone = MDN(hidden=10, **options).fit(x, y, seed=seed)
         torch.testing.assert_close(mdn.predict(x).mean, alone.predict(x).mean, atol=1e-4, rtol=0)
 
 
@@ -159,14 +170,18 @@ def test_batches_and_chunks_do_not_change_a_fit(monkeypatch):
     st.integers(1, 3),
     st.sampled_from([0, 1]),
     st.sampled_from([1, 2, 30]),
+    st.booleans(),
 )
-def test_no_nan_or_collapsed_width_on_degenerate_data(scale, components, slope, rows):
+def test_no_nan_or_collapsed_width_on_degenerate_data(scale, components, slope, rows, bayesian):
     x = np.arange(rows, dtype=float)
-    mdn = MDN(components, (3,), max_steps=40).fit(x, scale * (1 + slope * x))
+    mdn = MDN(components, (3,), bayesian=bayesian, max_steps=40).fit(x, scale * (1 + slope * x))
     weight, mean, width = mdn.mixtures(np.append(x, [-1e9, 1e9]))
     assert np.isfinite([weight[..., None], mean, width]).all()
     assert width.min() > 1e-7 * scale
-    np.testing.assert_allclose(mdn.predict(x).mean, scale * (1 + slope * x), rtol=0.1)
+    assert np.isfinite(mdn.quantiles(np.append(x, [-1e9, 1e9]), 0.9)).all()
+    # Two samples cannot tell a slope from scatter.
+    slack = float(mdn.predict(x).stddev.min()) if bayesian and rows == 2 else 0
+    np.testing.assert_allclose(mdn.predict(x).mean, scale * (1 + slope * x), rtol=0.1, atol=slack)
 
 
 def test_an_unfinished_fit_says_so():
@@ -203,16 +218,17 @@ def test_columns_are_matched_by_name(table, named):
 def test_quantiles_invert_each_outputs_distribution(table, named):
     levels = np.array([1e-6, 0.3, 0.5, 0.975])
     found = named.quantiles(table[:7], levels)
-    weight, mean, width = named.mixtures(table[:7])
-    below = weight[..., None] * norm.cdf(found[:, None, :, None], mean, width)
-    np.testing.assert_allclose(below.sum(3).mean(1), np.tile(levels[:, None, None], (7, 2)))
+    at = named.predict(table[:7])
+    weight, gaussians = at.mixture_distribution.probs.numpy(), at.component_distribution
+    below = weight[..., None] * norm.cdf(found[:, :, None], gaussians.mean, gaussians.stddev)
+    np.testing.assert_allclose(below.sum(2), np.tile(levels[:, None, None], (7, 2)))
 
 
 @pytest.mark.parametrize("fitted", [(-1,), (-1, 1)])
 @pytest.mark.parametrize("given", [(-1,), (-1, 1)])
 def test_one_target_a_row_gives_one_density_a_row(fitted, given):
     x, y = sine(repeats=2)
-    mdn = MDN(max_steps=10).fit(x, y.reshape(fitted))
+    mdn = MDN(bayesian=False, max_steps=10).fit(x, y.reshape(fitted))
     _, mean, width = (part.ravel() for part in mdn.mixtures(x))
     found = mdn.predict(x).log_prob(torch.tensor(y.reshape(given)))
     np.testing.assert_allclose(found, norm.logpdf(y, mean, width), strict=True)
@@ -228,8 +244,8 @@ def test_a_sliced_start_solves_for_no_single_gaussian(monkeypatch):
 def test_the_gpu_is_used_only_when_asked_for(monkeypatch):
     devices = []
 
-    def record(*_, device, **__):
-        devices.append(device.type)
+    def record(network, mixture, problems, settings, advance):
+        devices.append(settings.device.type)
         raise StopIteration
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

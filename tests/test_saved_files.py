@@ -100,6 +100,7 @@ def saved(mdn, tmp_path_factory):
 def test_a_saved_mdn_keeps_its_predictions_names_and_options(mdn, saved, x):
     loaded = fymdn.load(saved)
     np.testing.assert_equal(loaded.mixtures(x[["b", "a"]]), mdn.mixtures(x))
+    np.testing.assert_equal(loaded.quantiles(x, 0.9), mdn.quantiles(x, 0.9))
     assert (repr(loaded), loaded.max_steps) == (repr(mdn), 6)
 
 
@@ -123,6 +124,22 @@ def test_the_file_alone_says_how_to_compute_the_mixture(mdn, saved, x):
         np.testing.assert_allclose(ours[1, 0], theirs)
 
 
+def test_the_file_alone_says_how_to_draw_from_the_posterior(x, tmp_path):
+    mdn = fymdn.MDN(hidden=3, members=1).fit(x, np.random.default_rng(1).normal(x["a"] ** 3, 0.1))
+    mdn.save(tmp_path / "mdn.npz")
+    _, file = stored(tmp_path / "mdn.npz")
+    inputs = np.append((x.to_numpy()[0] - file["input_centres"]) / file["input_scales"], 1)
+    (layer,), means, root = file["hidden_layers"], file["means"], file["posterior"]
+    rng, small = np.random.default_rng(0), 1e-4  # where the network is linear in its weights
+    u, v = (small * rng.normal(size=(size, 20000)) for size in (9, 4))
+    hidden = np.c_[layer["weights"][0], layer["biases"][0]].reshape(9, 1) + root["hidden"][0] @ u
+    readout = np.append(means["weights"], means["biases"])[:, None]
+    readout = readout + root["means"]["shared"][0, 0, 0] @ u + root["means"]["own"][0, 0, 0] @ v
+    drawn = (np.tanh(inputs @ hidden.reshape(3, 3, -1)) * readout[:3]).sum(0) + readout[3]
+    error = drawn.std() / small * file["target_scales"][0]
+    assert error == pytest.approx(mdn.uncertainty(x).fit[0], rel=0.02)
+
+
 def test_reordering_the_outputs_in_the_code_changes_no_loaded_model(mdn, saved, x, monkeypatch):
     expected = mdn.mixtures(x), fymdn.load(FROZEN / "mass_energy.npz").moments().to_numpy()
     parts = Mixture.parts
@@ -144,6 +161,11 @@ def test_reordering_the_outputs_in_the_code_changes_no_loaded_model(mdn, saved, 
         (lambda s: s["hidden_layers"].pop(0), r"hidden_layers\[0\].weights has shape"),
         (lambda s: s["widths"].update(gives="log(sd)"), "widths.gives does not suit"),
         (lambda s: s.update(logits=None), "logits does not suit"),
+        (lambda s: s["posterior"].update(logits=None), "posterior.logits does not suit"),
+        (
+            lambda s: s["posterior"].update(hidden=s["posterior"]["hidden"][:, 1:]),
+            "posterior.hidden has shape",
+        ),
     ],
 )
 def test_a_wrong_field_is_named(saved, tmp_path, change, message):

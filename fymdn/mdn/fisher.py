@@ -1,10 +1,15 @@
 """Damped Fisher scoring (Levenberg–Marquardt) for a batch of small networks."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import torch
 from torch import Tensor
 
+from fymdn.mdn.fitted import Trained
 from fymdn.mdn.mixture import Score
-from fymdn.mdn.objective import Objective, Trained, chunks
+from fymdn.mdn.objective import Objective
+from fymdn.mdn.posterior import Fisher
 
 # Convergence is judged on this many steps together, since single steps are often rejected.
 PATIENCE = 10
@@ -13,128 +18,100 @@ PATIENCE = 10
 BODY_EVERY = 5
 
 
-@torch.inference_mode()
-def train(objective: Objective, weights: Tensor, max_steps: int, tolerance: float) -> Trained:
-    """Step until PATIENCE steps gain less than `tolerance` a sample.
+@dataclass(frozen=True)
+class Descent:
+    """Where a batch of networks stands on an objective. Each has its own damping."""
 
-    Each network has its own damping and leaves the batch when it is done.
-    """
-    result = Trained(
-        weights.clone(),
-        weights.new_zeros(len(weights), dtype=torch.int64),
-        weights.new_zeros(len(weights), dtype=torch.bool),
-    )
-    active = torch.arange(len(weights), device=weights.device)
-    enough = tolerance * objective.targets.count.sum((1, 2))
-    damping = weights.new_full((len(weights),), 1e-4)
-    score = objective.score(weights)
-    loss = checkpoint = score.loss + objective.penalty(weights)
-    every = BODY_EVERY if objective.mixture.components > 1 and objective.interpolates else 1
+    objective: Objective
+    weights: Tensor
+    damping: Tensor
+    score: Score
+    loss: Tensor  # with the prior's part
 
-    for step in range(1, max_steps + 1):
-        whole = step % every == 0
-        move, promised = (
-            _step(objective, weights, score, damping)
-            if whole
-            else _readout_step(objective, weights, score)
+    @classmethod
+    def at(cls, objective: Objective, weights: Tensor, damping: Tensor | None = None) -> Self:
+        if damping is None:
+            damping = weights.new_full((len(weights),), 1e-4)
+        score = objective.score(weights)
+        return cls(objective, weights, damping, score, score.loss + objective.penalty(weights))
+
+    def networks(self, index: Tensor) -> Self:
+        score = Score(*(part[index] for part in self.score))
+        objective = self.objective.networks(index)
+        return type(self)(
+            objective, self.weights[index], self.damping[index], score, self.loss[index]
         )
-        trial = objective.score(weights + move)
-        gain = loss - trial.loss - objective.penalty(weights + move)
+
+    def fisher(self) -> Fisher:
+        return Fisher.at(self.objective, self.weights, self.score.information)
+
+    def step(self, fisher: Fisher | None = None) -> tuple[Self, Tensor]:
+        """The next state, and the gain that the quadratic model promised for it.
+
+        Without a `fisher` matrix it makes its own or, if that suffices, moves only the readout.
+        """
+        objective = self.objective
+        whole = fisher is not None or not objective.readout_suffices
+        move, promised = self._move(fisher or self.fisher()) if whole else self._readout_move()
+        trial = self.at(objective, self.weights + move, self.damping)
+        gain = self.loss - trial.loss
         accept = gain > 0  # False for NaN, so a failed step only raises the damping
-        weights = torch.where(accept[:, None], weights + move, weights)
-        loss = torch.where(accept, loss - gain, loss)
-        score = Score(
-            torch.where(accept, trial.loss, score.loss),
-            torch.where(accept[:, None, None], trial.gradient, score.gradient),
-            torch.where(accept[:, None, None], trial.information, score.information),
-        )
+        damping = self.damping
         if whole:
             # Nielsen's rule: relax the damping as far as the quadratic model kept its promise.
             relax = (1 - (2 * gain / promised - 1) ** 3).clamp(0.2, 2)
             damping = (damping * torch.where(accept, relax, 5.0)).clamp(1e-14, 1e8)
 
+        def kept(new: Tensor, old: Tensor) -> Tensor:
+            return torch.where(accept.view(-1, *[1] * (new.ndim - 1)), new, old)
+
+        weights, score = kept(trial.weights, self.weights), map(kept, trial.score, self.score)
+        after = type(self)(objective, weights, damping, Score(*score), kept(trial.loss, self.loss))
+        return after, promised
+
+    def _move(self, fisher: Fisher) -> tuple[Tensor, Tensor]:
+        objective, network = self.objective, self.objective.network
+        gradient = objective.gradient(self.weights, self.score.gradient)
+        brake = (fisher.diagonal() + objective.stiffness) * self.damping[:, None]
+        # A mean can carry 10⁴ times the information of a width, so each block has its own scale.
+        for block in (brake[:, : network.body_size], network.readout(brake)):
+            block[:] = block.mean(-1, keepdim=True)
+        move = -fisher.factor(objective.stiffness + brake).solve(gradient)
+        return move, ((brake * move - gradient) * move).sum(1) / 2
+
+    def _readout_move(self) -> tuple[Tensor, Tensor]:
+        """With the body held the outputs are linear, so this needs no damping."""
+        objective, weights, readout = self.objective, self.weights, self.objective.network.readout
+        gram, gradient = objective.normal_equations(weights, *self.score[1:])
+        gram.diagonal(0, -2, -1).add_(readout(objective.stiffness))
+        gradient += readout(objective.stiffness * (weights - objective.anchor))
+        own = -torch.cholesky_solve(gradient[..., None], torch.linalg.cholesky_ex(gram).L)[..., 0]
+        move = torch.zeros_like(weights)
+        readout(move)[:] = own
+        return move, -(gradient * own).sum((1, 2)) / 2
+
+
+def train(objective: Objective, weights: Tensor, max_steps: int, tolerance: float) -> Trained:
+    """Step until PATIENCE steps gain less than `tolerance` a sample.
+
+    Each network leaves the batch when it is done.
+    """
+    result = Trained.at_start(weights)
+    active = torch.arange(len(weights), device=weights.device)
+    enough = tolerance * objective.targets.count.sum((1, 2))
+    descent = Descent.at(objective, weights)
+    checkpoint = descent.loss
+    for step in range(1, max_steps + 1):
+        descent, promised = descent.step(None if step % BODY_EVERY else descent.fisher())
         if step % PATIENCE and step < max_steps:
             continue
         # A run of rejected steps is no proof of a minimum while the model still promises more.
-        done = (checkpoint - loss < enough) & (promised < enough) & (step % PATIENCE == 0)
-        result.weights[active], result.steps[active], result.converged[active] = weights, step, done
+        gain = torch.maximum(checkpoint - descent.loss, promised)
+        done = (gain < enough[active]) & (step % PATIENCE == 0)
+        result.weights[active], result.steps[active] = descent.weights, step
+        result.converged[active] = done
         if done.all():
             break
-        left = ~done
-        objective = objective.networks(left)
-        score = Score(*(part[left] for part in score))
-        active, weights, loss, damping, enough = (
-            part[left] for part in (active, weights, loss, damping, enough)
-        )
-        checkpoint = loss
+        descent, active = descent.networks(~done), active[~done]
+        checkpoint = descent.loss
     return result
-
-
-def _step(
-    objective: Objective, weights: Tensor, score: Score, damping: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The damped Newton step, and the gain that the quadratic model promises for it.
-
-    The outputs meet only through the body, so each readout row is eliminated on its own and
-    one system of the body's size remains (the Schur complement).
-    """
-    network, body = objective.network, objective.network.body_size
-    fisher, slope = _fisher(objective, weights, score)
-    gradient = torch.cat([slope[:, :, :body].sum(1), slope[:, :, body:].flatten(1)], 1)
-    gradient += objective.stiffness * (weights - objective.anchor)
-
-    shared = fisher[:, :, :body, :body].sum(1)
-    cross, own = fisher[:, :, body:, :body], fisher[:, :, body:, body:]
-    shared_diagonal, own_diagonal = shared.diagonal(0, -2, -1), own.diagonal(0, -2, -1)
-    shared_diagonal += objective.stiffness[:, :body]
-    own_diagonal += network.readout(objective.stiffness)
-    # A mean can carry 10⁴ times the information of a width, so each block has its own scale.
-    shared_brake = damping[:, None] * shared_diagonal.mean(-1, keepdim=True)
-    own_brake = damping[:, None, None] * own_diagonal.mean(-1, keepdim=True)
-    shared_diagonal += shared_brake
-    own_diagonal += own_brake
-
-    lower = torch.linalg.cholesky_ex(own).L
-    right = torch.cat([cross, network.readout(gradient)[..., None]], -1)
-    whitened = torch.linalg.solve_triangular(lower, right, upper=False)
-    stacked = whitened.flatten(1, 2)
-    overlap = stacked.mT @ stacked
-    body_move = torch.cholesky_solve(
-        overlap[:, :body, body:] - gradient[:, :body, None],
-        torch.linalg.cholesky_ex(shared - overlap[:, :body, :body]).L,
-    )
-    rest = whitened[..., body:] + whitened[..., :body] @ body_move[:, None]
-    own_move = -torch.linalg.solve_triangular(lower.mT, rest, upper=True)[..., 0]
-
-    move = torch.cat([body_move[..., 0], own_move.flatten(1)], 1)
-    braked = (shared_brake * body_move[..., 0].square()).sum(1)
-    braked += (own_brake * own_move.square()).sum((1, 2))
-    return move, (braked - (gradient * move).sum(1)) / 2
-
-
-def _readout_step(objective: Objective, weights: Tensor, score: Score) -> tuple[Tensor, Tensor]:
-    """`_step` with the body held. The outputs are then linear, so it needs no damping."""
-    readout = objective.network.readout
-    fisher, gradient = objective.normal_equations(weights, score.gradient, score.information)
-    fisher.diagonal(0, -2, -1).add_(readout(objective.stiffness))
-    gradient += readout(objective.stiffness * (weights - objective.anchor))
-    own_move = -torch.cholesky_solve(gradient[..., None], torch.linalg.cholesky_ex(fisher).L)[
-        ..., 0
-    ]
-    move = torch.zeros_like(weights)
-    readout(move)[:] = own_move
-    return move, -(gradient * own_move).sum((1, 2)) / 2
-
-
-def _fisher(objective: Objective, weights: Tensor, score: Score) -> tuple[Tensor, Tensor]:
-    """Each output's Fisher matrix (B, O, Q, Q) and gradient (B, O, Q), where Q = body + F."""
-    network = objective.network
-    size = network.body_size + network.feature_size
-    fisher = weights.new_zeros(len(weights) * network.outputs, size, size)
-    slope = weights.new_zeros(len(weights), network.outputs, size)
-    for i in chunks(objective.x.shape[1], len(fisher) * size, weights.device):
-        jacobian = network.jacobian(weights, objective.x[:, i])
-        slope += (score.gradient[:, :, None, i] @ jacobian.mT)[:, :, 0]
-        scaled = jacobian.mul_(score.information[:, :, None, i].sqrt()).flatten(0, 1)
-        fisher.baddbmm_(scaled, scaled.mT)
-    return fisher.unflatten(0, slope.shape[:2]), slope

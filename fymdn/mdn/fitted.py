@@ -1,11 +1,31 @@
 """What a fit leaves behind."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
 
 from fymdn.checks import Array
 from fymdn.mdn.columns import Names
 from fymdn.mdn.mixture import Mixture
 from fymdn.mdn.network import Network
+from fymdn.mdn.posterior import Posterior
+
+
+class Trained(NamedTuple):
+    """What a trainer returns for a batch of B networks."""
+
+    weights: Tensor  # (B, weights)
+    steps: Tensor  # (B,)
+    converged: Tensor  # (B,)
+    posterior: Posterior | None = None
+    evidence: Tensor | None = None  # (B,) its logarithm
+
+    @classmethod
+    def at_start(cls, weights: Tensor) -> Self:
+        steps = weights.new_zeros(len(weights), dtype=torch.int64)
+        return cls(weights.clone(), steps, steps.bool())
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,3 +70,4 @@ class Fitted:
     scaling: Scaling
     weights: Array  # (members, network.size)
     convergence: Convergence
+    posterior: Posterior | None = None

@@ -59,8 +59,12 @@ class Mixture:
         mean = location.clamp(-100, 100).exp()
         return log_weight, mean, mean * width
 
-    def score(self, outputs: Tensor, targets: Targets) -> Score:
-        """The loss with its derivatives, taking the components' responsibilities as in EM."""
+    def score(self, outputs: Tensor, targets: Targets, doubt: Tensor | None = None) -> Score:
+        """The loss with its derivatives, taking the components' responsibilities as in EM.
+
+        `doubt` is the variance of the means' outputs. A fit hides that much of the scatter from
+        its own residuals, so it is added to their squares.
+        """
         log_weight, location, log_width = self._split(outputs)
         # A component that holds no sample is free to wander; this keeps it finite.
         log_width = log_width.clamp(-40, 40)
@@ -71,7 +75,8 @@ class Mixture:
         precision = (-log_sigma).exp()
         per_width = (-log_width).exp()
         # As if each sample were blurred by NARROWEST: no width gains by going below it.
-        blur = (NARROWEST * per_width).square()
+        floor = NARROWEST**2 if doubt is None else NARROWEST**2 + doubt.view_as(per_width)
+        blur = floor * per_width.square()
 
         pull = (targets.value[:, None] - mean[..., None]).mul_(precision[..., None])
         square = pull.square()

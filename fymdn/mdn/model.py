@@ -17,26 +17,32 @@ from fymdn.mdn import columns, prediction, saved, training
 from fymdn.mdn.fitted import Convergence, Fitted, Scaling
 from fymdn.mdn.mixture import Mixture
 from fymdn.mdn.network import Network
-from fymdn.mdn.objective import chunks
+from fymdn.mdn.posterior import Posterior
 from fymdn.mdn.targets import distinct_rows
 
 
 class MDN:
     """A Mixture Density Network: p(y | x) = Σ_k α_k(x) N(μ_k(x), σ_k(x)).
 
+    It learns from the data how flexible to be, and its predictions include the uncertainty of
+    its weights.
+
     Args:
         components: Gaussians in the mixture.
         hidden: Nodes in each tanh layer.
-        members: Networks in the ensemble. Each of several has its own start and its own
-            bootstrap weights, and the prediction pools them.
+        members: Networks in the ensemble, which the prediction pools. By default 4, and fewer
+            where the data are plentiful or the network is large.
+        bayesian: If False, fit by maximum likelihood with a fixed, weak prior, and predict with
+            the best weights alone. That needs many samples at each input. There is then one
+            member by default, and each of several has its own bootstrap weights.
         log_mean: Learn log μ and log(σ/μ), for positive means that span decades. Single
             samples may still be negative.
         linear_inputs: Columns of x on which the output weights depend linearly, so that the
             trend along them carries on beyond the data.
         device: Where to train: "cpu", which is the default, or "cuda".
         max_steps: The most training steps.
-        tolerance: Stop when ten steps gain less log-likelihood a sample than this, or than 4
-            times this for a mixture.
+        tolerance: Stop when ten steps gain less log evidence a sample than this, or than 4
+            times this for a mixture. Without `bayesian`, the log-likelihood is judged.
 
     >>> rng = np.random.default_rng(0)
     >>> x = np.repeat(np.linspace(0, 3, 30), 200)
@@ -51,9 +57,10 @@ class MDN:
     def __init__(
         self,
         components: int = 1,
-        hidden: Sequence[int] | int = (10,),
+        hidden: Sequence[int] | int = (20,),
         *,
-        members: int = 1,
+        members: int | None = None,
+        bayesian: bool = True,
         log_mean: bool = False,
         linear_inputs: Sequence[int] = (),
         device: str | torch.device | None = None,
@@ -64,7 +71,8 @@ class MDN:
         self.hidden = tuple(whole_number("hidden", n) for n in np.atleast_1d(hidden).tolist())
         if not self.hidden:
             raise ValueError("hidden is empty; give the nodes of at least one layer")
-        self.members = whole_number("members", members)
+        self._members_asked = None if members is None else whole_number("members", members)
+        self.bayesian = bool(bayesian)
         self.log_mean = bool(log_mean)
         self.linear_inputs = tuple(whole_number("linear_inputs", i, 0) for i in linear_inputs)
         self.device = _checked_device(device or "cpu")
@@ -78,6 +86,11 @@ class MDN:
         verdict = "Not fitted." if self._fit is None else self.convergence
         shape = f"components={self.components}, hidden={self.hidden}, members={self.members}"
         return f"MDN({shape}). {verdict}"
+
+    @property
+    def members(self) -> int | None:
+        """Networks in the ensemble. If that was left to the data, it is None until the fit."""
+        return self._members_asked if self._fit is None else len(self._fit.weights)
 
     @property
     def convergence(self) -> Convergence:
@@ -96,8 +109,9 @@ class MDN:
             x: Inputs of shape (n,) or (n, inputs), in any units. A DataFrame's column names are
                 kept, and a DataFrame given later is matched by them.
             y: Targets of shape (n,) or (n, outputs). Predictions come in their units.
-            seed: For the starting weights and the ensemble's bootstrap.
-            weights: For each row, the number of samples that it stands for.
+            seed: For the starting weights, and for any bootstrap.
+            weights: For each row, the number of samples that it stands for. If they are only
+                relative, scale them to a mean of 1.
         """
         self._fit = self.fit_many([(x, y, weights)], seeds=[seed], progress=False)[0]._fit
         return self
@@ -118,37 +132,41 @@ class MDN:
             raise ValueError(f"there are {len(data)} data sets but {len(seeds)} seeds")
         prepared = [self._prepare(seed, *item) for seed, item in zip(seeds, data, strict=True)]
         alike = defaultdict(list)
-        for i, (_, problem) in enumerate(prepared):
+        for i, (scaling, problem) in enumerate(prepared):
             layout = np.bincount(problem.index).tobytes() if self.components > 1 else b""
-            shapes = problem.inputs.shape, problem.y.shape[1]
-            alike[shapes, problem.inputs.tobytes(), layout].append(i)
+            network, mixture = self._layout(scaling)
+            members = self._members(network, problem)
+            alike[network, mixture, members, problem.inputs.tobytes(), layout].append(i)
 
         fitted = [copy.copy(self) for _ in data]
-        total = len(data) * self.members
+        total = sum(members * len(group) for (_, _, members, *_), group in alike.items())
         with tqdm(total=total, unit=" networks", delay=1, disable=not progress) as bar:
-            for group in alike.values():
-                network, mixture = self._layout(prepared[group[0]][0])
+            for (network, mixture, members, *_), group in alike.items():
+                settings = training.Settings(
+                    members, self.bayesian, self.device, self.max_steps, self.tolerance
+                )
                 problems = [prepared[i][1] for i in group]
                 results = training.train_in_batches(
-                    network,
-                    mixture,
-                    problems,
-                    device=self.device,
-                    max_steps=self.max_steps,
-                    tolerance=self.tolerance,
-                    advance=bar.update,
+                    network, mixture, problems, settings, bar.update
                 )
-                for i, (weights, steps, converged, loss) in zip(group, results, strict=True):
+                for i, (loss, weights, steps, converged, *root) in zip(group, results, strict=True):
                     scaling = prepared[i][0]
                     loss_in_y = float(loss.mean() + np.log(scaling.y_scale).sum())
-                    end = Convergence(len(steps), int(converged.sum()), int(steps.max()), loss_in_y)
-                    fitted[i]._fit = Fitted(network, mixture, scaling, weights, end)
+                    end = Convergence(members, int(converged.sum()), int(steps.max()), loss_in_y)
+                    posterior = Posterior(*(part.clone() for part in root)) if root else None
+                    fit = Fitted(network, mixture, scaling, weights.numpy(), end, posterior)
+                    fitted[i]._fit = fit
         return fitted
 
     def predict(self, x: Any) -> prediction.Prediction:
-        """The distribution of y at each row of x, in the units of y, on the CPU."""
+        """The distribution of a new y at each row of x, in the units of y, on the CPU.
+
+        It holds the scatter of the data and the uncertainty of the weights.
+        """
         scaling = self._fitted().scaling
-        weight, mean, width = (torch.from_numpy(part) for part in self._pooled(x))
+        weight, mean, width = (
+            torch.from_numpy(part) for part in prediction.pooled(self._fitted(), self._scaled(x))
+        )
         gaussians = (
             Normal(mean[..., 0], width[..., 0])
             if scaling.scalar
@@ -168,36 +186,37 @@ class MDN:
         levels = finite_array("levels", levels)
         if len(outside := levels[(levels <= 0) | (levels >= 1)]):
             raise ValueError(f"levels holds {outside[0]:g}; each must lie between 0 and 1")
-        weight, mean, width = self._pooled(x)
+        weight, mean, width = prediction.pooled(self._fitted(), self._scaled(x))
         found = prediction.quantiles(
             weight[:, None], mean.swapaxes(1, 2), width.swapaxes(1, 2), levels
         )
         return found[..., 0] if self._fitted().scaling.scalar else found
 
-    def mixtures(self, x: Any) -> tuple[Array, Array, Array]:
-        """The mixtures at each row of x, as (α, μ, σ).
+    def uncertainty(self, x: Any) -> prediction.Uncertainty:
+        """The two parts of the standard deviation of `predict`, in the units and shape of y.
+
+        `scatter` is that of the data, which more data would not reduce. `fit` is what is not
+        known of the mean. Their squares add up to the variance.
+
+        Args:
+            x: Inputs, as for `fit`.
+        """
+        fit = self._fitted()
+        parts = prediction.uncertainty(fit, self._scaled(x))
+        return prediction.Uncertainty(*(p[:, 0] if fit.scaling.scalar else p for p in parts))
+
+    def mixtures(self, x: Any, *, draws: int = 0) -> tuple[Array, Array, Array]:
+        """Each member's mixture at each row of x, as (α, μ, σ), with its best weights.
 
         α has the shape (members, n, components). μ and σ are in the units of y, and have a further
         axis for the outputs.
+
+        Args:
+            x: Inputs, as for `fit`.
+            draws: If given, each member is replaced by this many pairs of draws from its
+                posterior, which are the same in every call. A fit without one ignores this.
         """
-        fit = self._fitted()
-        network, mixture, scaling, weights = fit.network, fit.mixture, fit.scaling, fit.weights
-        inputs = columns.matrix("x", columns.in_order("x", x, scaling.x_names))
-        if inputs.shape[1] != network.inputs:
-            raise ValueError(f"x has shape {inputs.shape}; the fit had {network.inputs} inputs")
-        scaled = torch.from_numpy(((inputs - scaling.x_centre) / scaling.x_scale).T)
-        pieces = chunks(
-            len(inputs), self.members * max(network.feature_size, *self.hidden), scaled.device
-        )
-        outputs = [network.forward(torch.from_numpy(weights), scaled[:, i]) for i in pieces]
-        log_weight, mean, width = (
-            part.movedim(-1, 1).numpy() for part in mixture.parameters(torch.cat(outputs, 2))
-        )
-        return (
-            np.exp(log_weight),
-            scaling.y_centre + scaling.y_scale * mean,
-            scaling.y_scale * width,
-        )
+        return prediction.mixtures(self._fitted(), self._scaled(x), whole_number("draws", draws, 0))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted network to `path`, for `fymdn.load`."""
@@ -214,6 +233,7 @@ class MDN:
             fit.mixture.components,
             fit.network.hidden,
             members=len(fit.weights),
+            bayesian=fit.posterior is not None,
             log_mean=fit.mixture.log_mean,
             linear_inputs=fit.network.linear_inputs,
             max_steps=state["training"]["max_steps"],
@@ -222,15 +242,25 @@ class MDN:
         mdn._fit = fit
         return mdn
 
-    def _pooled(self, x: Any) -> tuple[Array, Array, Array]:
-        """`mixtures` as one mixture a row, with the components of all members."""
-        weight, mean, width = (np.concatenate(part, axis=1) for part in self.mixtures(x))
-        return weight / self.members, mean, width
+    def _scaled(self, x: Any) -> torch.Tensor:
+        """The network's inputs, (D, N)."""
+        scaling = self._fitted().scaling
+        inputs = columns.matrix("x", columns.in_order("x", x, scaling.x_names))
+        if inputs.shape[1] != len(scaling.x_scale):
+            raise ValueError(
+                f"x has shape {inputs.shape}; the fit had {len(scaling.x_scale)} inputs"
+            )
+        return torch.from_numpy(((inputs - scaling.x_centre) / scaling.x_scale).T)
 
     def _fitted(self) -> Fitted:
         if self._fit is None:
             raise ValueError("this MDN is not fitted; call fit(x, y) first")
         return self._fit
+
+    def _members(self, network: Network, problem: training.Problem) -> int:
+        if self._members_asked is not None:
+            return self._members_asked
+        return training.default_members(network, problem) if self.bayesian else 1
 
     def _layout(self, scaling: Scaling) -> tuple[Network, Mixture]:
         mixture = Mixture(self.components, len(scaling.y_scale), self.log_mean)
@@ -281,7 +311,7 @@ class MDN:
             index,
             (values - centre) / scale,
             counts,
-            np.random.SeedSequence(whole_number("seed", seed, 0)).spawn(self.members),
+            whole_number("seed", seed, 0),
         )
 
 

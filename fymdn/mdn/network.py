@@ -76,6 +76,22 @@ class Network:
                 upstream = layers[depth][:, None, :, :-1].mT @ delta
         return jacobian
 
+    def backward(self, weights: Tensor, x: Tensor, slope: Tensor) -> Tensor:
+        """The gradient by the weights, given the (B, O, N) gradient by the outputs."""
+        layers = self.layers(weights)
+        activations = self._activations(layers, x)
+        parts = [slope @ self._modulate(activations[-1], x).mT]
+        first, *others = (self.readout(weights).mT @ slope).split(self.hidden[-1] + 1, 1)
+        upstream = sum(
+            (own * x[i] for own, i in zip(others, self.linear_inputs, strict=True)), first
+        )
+        for depth in reversed(range(len(layers))):
+            delta = (upstream * (1 - activations[depth + 1].square()))[:, :-1]
+            parts.insert(0, delta @ activations[depth].mT)
+            if depth:
+                upstream = layers[depth].mT @ delta
+        return torch.cat([part.flatten(1) for part in parts], 1)
+
     def layers(self, weights: Tensor) -> list[Tensor]:
         """A (B, nodes, weights a node) view of each hidden layer."""
         parts = weights[:, : self.body_size].split([r * c for r, c in self.layer_shapes], 1)

@@ -1,7 +1,9 @@
-"""What training minimises: the mixture's loss plus a weak Gaussian prior on the weights."""
+"""What training minimises: the mixture's loss plus a Gaussian prior on the weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -16,15 +18,20 @@ CHUNK = 2_000_000
 GPU_CHUNK = 40_000_000
 
 
-class Trained(NamedTuple):
-    weights: Tensor  # (B, weights)
-    steps: Tensor  # (B,)
-    converged: Tensor  # (B,)
-
-
 def chunks(length: int, numbers_each: int, device: torch.device) -> list[slice]:
     step = max(1, (GPU_CHUNK if device.type == "cuda" else CHUNK) // numbers_each)
     return [slice(start, start + step) for start in range(0, length, step)]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Torch's threads wait for each other at every small step, so one busy core stalls them all."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,21 @@ class Objective:
     targets: Targets
     anchor: Tensor  # (B, weights): the prior's centre
     stiffness: Tensor  # (B, weights): the prior's inverse variance
+    doubt: Tensor | None = None  # (B, K·d, N): the variance of the means' outputs
 
     @property
     def interpolates(self) -> bool:
         """Whether the readout alone can give each input any outputs."""
         return self.network.feature_size >= self.x.shape[1]
+
+    @property
+    def readout_suffices(self) -> bool:
+        """Whether most steps may leave the body alone."""
+        return self.mixture.components > 1 and self.interpolates
+
+    def points(self, index: slice | Tensor) -> Self:
+        doubt = None if self.doubt is None else self.doubt[:, :, index]
+        return replace(self, x=self.x[:, index], targets=self.targets.points(index), doubt=doubt)
 
     def networks(self, index: Tensor) -> Self:
         return replace(
@@ -47,6 +64,7 @@ class Objective:
             targets=self.targets.networks(index),
             anchor=self.anchor[index],
             stiffness=self.stiffness[index],
+            doubt=None if self.doubt is None else self.doubt[index],
         )
 
     def penalty(self, weights: Tensor) -> Tensor:
@@ -67,15 +85,26 @@ class Objective:
 
     def score(self, weights: Tensor) -> Score:
         """The likelihood's part alone."""
-        cells = self.mixture.means.stop * self.targets.count.shape[2]
-        widest = max(cells, self.network.feature_size, *self.network.hidden)
-        if len(pieces := chunks(self.x.shape[1], len(weights) * widest, weights.device)) == 1:
-            return self.mixture.score(self.network.forward(weights, self.x), self.targets)
+        pieces = self._pieces(weights)
         parts = [
-            self.mixture.score(self.network.forward(weights, self.x[:, i]), self.targets.points(i))
-            for i in pieces
+            self.mixture.score(self.network.forward(weights, own.x), own.targets, own.doubt)
+            for own in (map(self.points, pieces) if len(pieces) > 1 else [self])
         ]
+        if len(parts) == 1:
+            return parts[0]
         losses, gradients, informations = zip(*parts, strict=True)
         return Score(
             torch.stack(losses).sum(0), torch.cat(gradients, 2), torch.cat(informations, 2)
         )
+
+    def gradient(self, weights: Tensor, slope: Tensor) -> Tensor:
+        """Of the whole objective by the weights, given the likelihood's by the outputs."""
+        gradient = self.stiffness * (weights - self.anchor)
+        for i in self._pieces(weights):
+            gradient += self.network.backward(weights, self.x[:, i], slope[:, :, i])
+        return gradient
+
+    def _pieces(self, weights: Tensor) -> list[slice]:
+        cells = self.mixture.means.stop * self.targets.count.shape[2]
+        widest = max(cells, self.network.feature_size, *self.network.hidden)
+        return chunks(self.x.shape[1], len(weights) * widest, weights.device)

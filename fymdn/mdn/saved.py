@@ -1,6 +1,5 @@
 """A fitted network as named fields, which hold no trace of how the code packs its weights."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from fymdn.checks import Array
 from fymdn.mdn.fitted import Convergence, Fitted, Scaling
 from fymdn.mdn.mixture import NARROWEST, WIDEST, Mixture
 from fymdn.mdn.network import Network
+from fymdn.mdn.posterior import Posterior
 from fymdn.storage.schema import Numbers, OneOf
 
 _SCALING = "standardised = (value - centre) / scale"
@@ -17,6 +17,10 @@ _READOUT = "sum over factors (1, *linear_inputs) of factor * (weights @ nodes + 
 _LOGITS = "log(share) + constant"
 # What the means' and the widths' readouts give, without and with `log_mean`.
 _MEANS, _WIDTHS = ("mean", "log(mean)"), ("log(sd)", "log(sd / mean)")
+_DRAW = (
+    "for standard normal u, and v for each readout: hidden weights + hidden @ u, and "
+    "readout weights + shared @ u + own @ v; in order of layer or factor, then node, biases last"
+)
 
 
 def _readout(gives: Any, *axes: str) -> dict[str, Any]:
@@ -24,6 +28,13 @@ def _readout(gives: Any, *axes: str) -> dict[str, Any]:
         "gives": gives,
         "weights": Numbers("members", *axes, "factors", "last nodes"),
         "biases": Numbers("members", *axes, "factors"),
+    }
+
+
+def _roots(*axes: str) -> dict[str, Any]:
+    return {
+        "shared": Numbers("members", *axes, "readout weights", "u"),
+        "own": Numbers("members", *axes, "readout weights", "readout weights"),
     }
 
 
@@ -48,6 +59,16 @@ SCHEMA = {
             "biases": Numbers("members", "nodes"),
         }
     ],
+    "posterior": OneOf(
+        None,
+        {
+            "draw": _DRAW,
+            "hidden": Numbers("members", "hidden weights", "u"),
+            "means": _roots("components", "targets"),
+            "widths": _roots("components", "targets"),
+            "logits": OneOf(_roots("components"), None),
+        },
+    ),
     "width_limits": {"least": NARROWEST, "most": WIDEST},
     "training": {"max_steps": int, "tolerance": float},
     "convergence": {
@@ -72,6 +93,7 @@ def to_state(fit: Fitted, max_steps: int, tolerance: float) -> dict[str, Any]:
         "linear_inputs": list(fit.network.linear_inputs),
         "readout": _READOUT,
         **_layers(fit.network, fit.mixture, fit.weights),
+        "posterior": fit.posterior and _posterior(fit.mixture, fit.posterior),
         "width_limits": {"least": NARROWEST, "most": WIDEST},
         "training": {"max_steps": max_steps, "tolerance": tolerance},
         "convergence": {
@@ -98,6 +120,8 @@ def from_state(state: dict[str, Any]) -> Fitted:
         "widths.gives": (state["means"]["gives"], state["widths"]["gives"])
         in zip(_MEANS, _WIDTHS, strict=True),
         "logits": (state["logits"] is None) == (components == 1),
+        "posterior.logits": not state["posterior"]
+        or (state["posterior"]["logits"] is None) == (components == 1),
     }
     if broken := [field for field, kept in rules.items() if not kept]:
         raise ValueError(f"field {broken[0]} does not suit the rest of its network")
@@ -105,13 +129,20 @@ def from_state(state: dict[str, Any]) -> Fitted:
     mixture = Mixture(components, targets, log_mean=state["means"]["gives"] == "log(mean)")
     network = Network(inputs, hidden, mixture.size, linear)
     weights = np.zeros((members, network.size))
-    views = dict(_arrays(_layers(network, mixture, weights)))
-    for field, values in _arrays(state):
-        if values.shape != views[field].shape:
-            raise ValueError(
-                f"field {field} has shape {values.shape}; its network needs {views[field].shape}"
-            )
-        views[field][:] = values
+    _fill(_layers(network, mixture, weights), state, "")
+    posterior = None
+    if state["posterior"]:
+        rows, shared = (
+            (members, mixture.size, network.feature_size),
+            state["posterior"]["hidden"].shape[2],
+        )
+        shapes = (
+            (members, network.body_size, shared),
+            (*rows, shared),
+            (*rows, network.feature_size),
+        )
+        posterior = Posterior(*(torch.zeros(shape, dtype=torch.float64) for shape in shapes))
+        _fill(_posterior(mixture, posterior), state["posterior"], "posterior")
     scaling = Scaling(
         x_centre=state["input_centres"],
         x_scale=state["input_scales"],
@@ -128,7 +159,7 @@ def from_state(state: dict[str, Any]) -> Fitted:
         steps=end["steps"],
         loss=end["negative_log_likelihood_per_sample"],
     )
-    return Fitted(network, mixture, scaling, weights, convergence)
+    return Fitted(network, mixture, scaling, weights, convergence, posterior)
 
 
 def _layers(network: Network, mixture: Mixture, weights: Array) -> dict[str, Any]:
@@ -148,9 +179,29 @@ def _layers(network: Network, mixture: Mixture, weights: Array) -> dict[str, Any
     }
 
 
-def _arrays(state: dict[str, Any]) -> Iterator[tuple[str, Array]]:
-    layers = {f"hidden_layers[{i}]": layer for i, layer in enumerate(state["hidden_layers"])}
-    layers |= {name: state[name] for name in ("means", "widths", "logits") if state[name]}
-    for name, layer in layers.items():
-        for part in ("weights", "biases"):
-            yield f"{name}.{part}", layer[part]
+def _posterior(mixture: Mixture, posterior: Posterior) -> dict[str, Any]:
+    """Named views into the posterior, like `_layers`."""
+    means, widths, logits = (
+        None if shared is None or own is None else {"shared": shared.numpy(), "own": own.numpy()}
+        for shared, own in zip(
+            mixture.parts(posterior.cross), mixture.parts(posterior.rows), strict=True
+        )
+    )
+    hidden = posterior.body.numpy()
+    return {"draw": _DRAW, "hidden": hidden, "means": means, "widths": widths, "logits": logits}
+
+
+def _fill(views: Any, values: Any, field: str) -> None:
+    """Copy each array of `values` into the view of the same name."""
+    if isinstance(views, dict):
+        for name, view in views.items():
+            _fill(view, values[name], f"{field}.{name}".lstrip("."))
+    elif isinstance(views, list):
+        for i, view in enumerate(views):
+            _fill(view, values[i], f"{field}[{i}]")
+    elif isinstance(views, np.ndarray):
+        if values.shape != views.shape:
+            raise ValueError(
+                f"field {field} has shape {values.shape}; its network needs {views.shape}"
+            )
+        views[:] = values

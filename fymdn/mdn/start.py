@@ -1,4 +1,4 @@
-"""Where training starts, and the prior on the weights."""
+"""Where training starts."""
 
 import numpy as np
 import torch
@@ -6,22 +6,24 @@ from scipy.special import ndtri
 from torch import Tensor
 
 from fymdn.checks import Array
+from fymdn.mdn import prior
 from fymdn.mdn.mixture import NARROWEST, Mixture
 from fymdn.mdn.network import Network
 from fymdn.mdn.objective import Objective, chunks
 from fymdn.mdn.targets import Targets
 
-# Standard deviations of the prior, for standardised inputs and targets.
-BODY_SD = 3.0
-MEAN_SD = 5.0
-WIDTH_SD = 1.0
-BIAS_SD = 100.0
-# The hidden nodes may drift only slowly along a linear input, whose trend the readout carries.
-DRIFT_SD = 0.1
+# A learned prior readily smooths sharp nodes. From smooth ones it takes the detail for noise.
+SHARPNESS = 3.0
 
 
 def grid_start(
-    network: Network, mixture: Mixture, x: Tensor, targets: Targets, rngs: list[np.random.Generator]
+    network: Network,
+    mixture: Mixture,
+    x: Tensor,
+    targets: Targets,
+    rngs: list[np.random.Generator],
+    *,
+    bayesian: bool,
 ) -> Objective:
     """The objective for one Gaussian, anchored on a grid: a network for each generator.
 
@@ -30,29 +32,50 @@ def grid_start(
     """
 
     def anchored(body: Tensor) -> Objective:
-        return Objective(network, mixture, x, targets, *prior(network, mixture, body))
+        return Objective(network, mixture, x, targets, *prior.fixed(network, mixture, body))
 
     free = [i for i in range(network.inputs) if i not in network.linear_inputs]
     inputs = x.T.cpu().numpy()
     axes = [None, *free] if 1 < len(free) <= 4 else [None]
-    grids = [[_grid(network, inputs, axis, rng) for rng in rngs] for axis in axes]
+    samples = targets.count.sum((1, 2)).tolist()
+
+    def steps(axis: int | None, samples: float) -> float:
+        """How many steps the grid has across the data in one direction."""
+        dimensions = max(1, len(free)) if axis is None else 1
+        nodes = min(network.hidden[0], samples / 2) if bayesian else network.hidden[0]
+        return max(nodes ** (1 / dimensions), 3) * (SHARPNESS if bayesian and dimensions > 1 else 1)
+
+    grids = [
+        [_grid(network, inputs, a, steps(a, n), rng) for n, rng in zip(samples, rngs, strict=True)]
+        for a in axes
+    ]
     bodies = torch.from_numpy(np.array(grids)).to(x)
+    if bayesian and free:
+        # With a random drift the readout could follow the noise along a linear input.
+        network.layers(bodies.flatten(0, 1))[0][..., list(network.linear_inputs)] = 0
     if len(bodies) == 1:
         return anchored(bodies[0])
-    losses = torch.stack([own.score(ridge_start(own)).loss for own in map(anchored, bodies)])
+    losses = torch.stack(
+        [own.score(ridge_start(own, bayesian=False)).loss for own in map(anchored, bodies)]
+    )
     best = losses.nan_to_num(torch.inf).argmin(0)
     return anchored(bodies[best, torch.arange(len(rngs), device=x.device)])
 
 
-def ridge_start(objective: Objective) -> Tensor:
+def ridge_start(objective: Objective, *, bayesian: bool) -> Tensor:
     """Weights for one Gaussian: the grid, with a readout fitted by ridge regression."""
     targets = objective.targets
     count, value = targets.count[:, None, :, 0], targets.value[..., 0]
     scatter = torch.zeros_like(value) if targets.variance is None else targets.variance[..., 0]
-    return _ridge_readout(objective, objective.anchor.clone(), count, value, scatter)
+    weights = objective.anchor.clone()
+    if bayesian:
+        objective = prior.before_learning(objective)
+    return _ridge_readout(objective, weights, count, value, scatter, leave_out=bayesian)
 
 
-def _grid(network: Network, x: Array, axis: int | None, rng: np.random.Generator) -> Array:
+def _grid(
+    network: Network, x: Array, axis: int | None, steps: float, rng: np.random.Generator
+) -> Array:
     """Hidden weights that space the first layer's steps evenly across the inputs x (N, D)."""
     nodes = network.hidden[0]
     linear = list(network.linear_inputs)
@@ -68,33 +91,28 @@ def _grid(network: Network, x: Array, axis: int | None, rng: np.random.Generator
     span = np.maximum(np.ptp(along, axis=0), 1.0)
     place = (np.arange(nodes) + rng.uniform(0.2, 0.8, nodes)) / nodes
     centre = along.min(0) + span * (1.1 * place - 0.05)
-    free = max(1, network.inputs - len(linear)) if axis is None else 1
     # Each step rises over about three spacings, so neighbours overlap smoothly.
-    slope = 0.7 * max(nodes ** (1 / free), 3) / span
+    slope = 0.7 * steps / span
     first = np.column_stack([direction * slope[:, None], -slope * centre])
-    first[:, linear] += rng.normal(0, DRIFT_SD, (nodes, len(linear)))
+    first[:, linear] += rng.normal(0, prior.DRIFT_SD, (nodes, len(linear)))
     deeper = [rng.normal(0, shape[1] ** -0.5, shape) for shape in network.layer_shapes[1:]]
     return np.concatenate([layer.ravel() for layer in (first, *deeper)])
 
 
-def prior(network: Network, mixture: Mixture, body: Tensor) -> tuple[Tensor, Tensor]:
-    """The prior's centre and inverse variance. The body is anchored where it starts."""
-    anchor = torch.cat([body, body.new_zeros(len(body), network.size - network.body_size)], 1)
-    deviation = torch.full_like(anchor, BODY_SD)
-    nodes, columns = network.layer_shapes[0]
-    first = deviation[:, : nodes * columns].unflatten(1, (nodes, columns))
-    first[..., list(network.linear_inputs)] = DRIFT_SD
-    readout = network.readout(deviation)
-    readout[:] = WIDTH_SD
-    readout[:, mixture.means] = MEAN_SD
-    readout[:, :, network.hidden[-1]] = BIAS_SD
-    return anchor, deviation**-2
-
-
 def _ridge_readout(
-    objective: Objective, weights: Tensor, count: Tensor, value: Tensor, scatter: Tensor
+    objective: Objective,
+    weights: Tensor,
+    count: Tensor,
+    value: Tensor,
+    scatter: Tensor,
+    *,
+    leave_out: bool = False,
 ) -> Tensor:
-    """Fit the means by ridge regression, then the widths to the residuals, in place."""
+    """Fit the means by ridge regression, then the widths to the residuals, in place.
+
+    With `leave_out`, a lone sample's residual is that of a fit without it. Otherwise a start with
+    many nodes would pass through every sample, and leave no scatter to learn.
+    """
     mixture = objective.mixture
     if mixture.log_mean:
         # A mean near or below zero says only that the truth is within its error of zero.
@@ -103,54 +121,44 @@ def _ridge_readout(
         level = level.maximum(least)
         value, scatter = level.log(), scatter / level.square()
 
+    lone = scatter < NARROWEST**4  # zero, but for rounding
     variance = scatter.mean(2, keepdim=True).expand_as(value) + 1e-3
     for _ in range(2):
-        fitted = _ridge(objective, weights, mixture.means, value, count / variance)
-        misfit = scatter + (value - fitted).square()
+        fitted, gram = _ridge(objective, weights, mixture.means, value, count / variance)
+        residual = value - fitted
+        if leave_out and lone.any():
+            leverage = _leverage(objective, weights, gram, count / variance)
+            residual = torch.where(lone, residual / (1 - leverage).clamp(min=1e-6), residual)
+        misfit = scatter + residual.square()
         misfit += 1e-3 * misfit.median(2, keepdim=True).values + NARROWEST**2
         # The logarithm of a single squared residual is 1.27 too low on average.
         log_width = (misfit.log() + 1.27 * (scatter == 0)) / 2
-        variance = (
-            2 * _ridge(objective, weights, mixture.widths, log_width, count.expand_as(value))
-        ).exp()
+        fitted, _ = _ridge(objective, weights, mixture.widths, log_width, count.expand_as(value))
+        variance = (2 * fitted).exp()
     return weights
 
 
 def _ridge(
     objective: Objective, weights: Tensor, rows: slice, value: Tensor, information: Tensor
-) -> Tensor:
-    """Fit these readout rows of `weights` in place, and return their outputs."""
+) -> tuple[Tensor, Tensor]:
+    """Fit these readout rows of `weights` in place. Return their outputs, and the normal matrix."""
     network = objective.network
     gram, moment = objective.normal_equations(weights, value * information, information)
     gram += network.readout(objective.stiffness)[:, rows].diag_embed()
     gram.diagonal(0, -2, -1).mul_(1 + 1e-12)
     network.readout(weights)[:, rows] = torch.linalg.solve(gram, moment)
     pieces = chunks(objective.x.shape[1], len(weights) * network.feature_size, weights.device)
-    return torch.cat([network.forward(weights, objective.x[:, i])[:, rows] for i in pieces], 2)
+    outputs = [network.forward(weights, objective.x[:, i])[:, rows] for i in pieces]
+    return torch.cat(outputs, 2), gram
 
 
-def width_stiffness(objective: Objective, weights: Tensor) -> Tensor:
-    """The prior, with the widths as stiff as the evidence prefers (MacKay, 1992).
-
-    A width is far less well measured than a mean, and left free it follows the noise.
-    """
-    network, rows = objective.network, objective.mixture.widths
-    score = objective.score(weights)
-    gram, slope = objective.normal_equations(
-        weights, score.gradient[:, rows], score.information[:, rows]
-    )
-    moment = (gram @ network.readout(weights)[:, rows, :, None])[..., 0] - slope
-
-    stiffness = objective.stiffness.clone()
-    chosen = network.readout(stiffness)[:, rows]
-    trials = chosen * torch.logspace(-1, 5, 13).to(weights)[:, None, None, None]
-    trials[..., network.hidden[-1]] = BIAS_SD**-2
-    lower = torch.linalg.cholesky_ex(gram + trials.diag_embed()).L
-    explained = torch.linalg.solve_triangular(lower, moment[..., None], upper=False)[..., 0]
-    evidence = (explained.square() + trials.log() - 2 * lower.diagonal(0, -2, -1).log()).sum(-1)
-    best = evidence.nan_to_num(-torch.inf).argmax(0)
-    chosen[:] = trials.take_along_dim(best[None, ..., None], 0)[0]
-    return stiffness
+def _leverage(objective: Objective, weights: Tensor, gram: Tensor, information: Tensor) -> Tensor:
+    """How far a ridge fit follows each of its own values."""
+    parts = []
+    for i in chunks(objective.x.shape[1], gram[..., 0].numel(), weights.device):
+        features = objective.network.features(weights, objective.x[:, i])[:, None]
+        parts.append((torch.linalg.solve(gram, features) * features).sum(2))
+    return torch.cat(parts, 2) * information
 
 
 def split_components(

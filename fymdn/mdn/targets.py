@@ -1,6 +1,6 @@
 """Training targets, arranged so that a network runs once for each distinct input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -78,6 +78,18 @@ def tabulate(index: np.ndarray, y: Array, weights: Array) -> Targets:
         torch.from_numpy(value.T.copy()).view(1, y.shape[1], -1, width),
         None,
     )
+
+
+def rounded(index: np.ndarray, y: Array, weights: Array) -> Targets:
+    """`tabulate`, with each sample spread evenly over the smallest gap between two values.
+
+    Otherwise a component would shrink onto one value of a rounded target, such as a rating.
+    """
+    cells = tabulate(index, y, weights)
+    gaps = [np.diff(np.unique(column)) for column in y.T]
+    variance = torch.tensor([own.min() ** 2 / 12 if len(own) else 0.0 for own in gaps])
+    shape = (1, y.shape[1], cells.count.shape[1], 1)
+    return replace(cells, variance=variance.to(cells.value)[:, None, None].expand(shape))
 
 
 def table_rows(index: np.ndarray) -> np.ndarray:

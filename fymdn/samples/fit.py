@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from fymdn.samples.model import Domain, SampleModel
 from fymdn.table import checked_table
 
 NODES = (10, 20, 40, 80)
+# A trial of some number of nodes gets this many steps over their square, which bounds its cost.
+TRIAL_WORK = 100_000
 MOST_COMPONENTS = 6
 # A window whose yields add up to 2 within this share holds the whole curve but for its tails.
 WHOLE_CURVE = 0.05
@@ -73,8 +76,9 @@ def fit_samples(
     left at None follows the recipe, and docs/fitting-samples.md lists what each recipe does.
 
     Args:
-        samples: As `draw_samples` gives them: `mass` in u, and `yield` per fission.
-        seed: For the networks' starts and the ensemble's weights.
+        samples: As `draw_samples` gives them, or one row a mass: `mass` in u, and `yield` per
+            fission.
+        seed: For the networks' starts.
         recipe: "default", or "paper" for the published one.
         components: Gaussians at each mass. By default one for each `dataset` that overlaps.
         hidden: Nodes in each layer.
@@ -141,7 +145,7 @@ def fit_sample_sets(
         by_set.append([_task(rows, chosen, paper, seed) for _, rows in reactions])
     tasks = [task for group in by_set for task in group]
 
-    def fit(tasks: list[_Task], members: int | None) -> list[MDN]:
+    def fit(tasks: list[_Task], members: int | None, steps: int) -> list[MDN]:
         alike = defaultdict(list)
         for i, task in enumerate(tasks):
             alike[task.components, task.hidden, task.domain.has_energy].append(i)
@@ -150,13 +154,14 @@ def fit_sample_sets(
             template = MDN(
                 components,
                 hidden,
-                members=(16 if components == 1 else 8) if members is None else members,
+                # With a node for each mass, the members hardly differ.
+                members=(4 if sum(hidden) < NODES[-1] else 2) if members is None else members,
+                bayesian=not paper,
                 log_mean=not paper,
                 linear_inputs=[1] if has_energy and not paper else [],
                 device=device,
-                max_steps=max_steps,
-                # The trend with energy is a small part of the likelihood, and settles last.
-                tolerance=1e-4 if has_energy and components == 1 else 5e-4,
+                max_steps=steps,
+                tolerance=_tolerance(hidden, has_energy and components == 1, paper),
             )
             data, seeds = [(tasks[i].x, tasks[i].y) for i in group], [tasks[i].seed for i in group]
             fitted |= zip(
@@ -165,8 +170,8 @@ def fit_sample_sets(
         return [fitted[i] for i in range(len(tasks))]
 
     if chosen.hidden is None:
-        _choose_nodes(tasks, lambda trials: fit(trials, 1))
-    fits = fit(tasks, chosen.members)
+        _choose_nodes(tasks, lambda trials, steps: fit(trials, 1, min(steps, max_steps)))
+    fits = fit(tasks, chosen.members, max_steps)
     for task, mdn in zip(tasks, fits, strict=True):
         task.domain = replace(task.domain, correlation=_correlation(task, mdn))
     networks = iter(fits)
@@ -176,26 +181,41 @@ def fit_sample_sets(
     ]
 
 
-def _choose_nodes(tasks: list[_Task], fit: Callable[[list[_Task]], list[MDN]]) -> None:
-    """Double the nodes while a single Gaussian misses the mean. Akaike's criterion picks."""
-    growing = [(task, np.inf) for task in tasks]
-    for nodes in NODES:
-        tried = [(t, c) for t, c in growing if nodes <= max(10, 2.5 * t.x.iloc[:, 0].nunique())]
-        trials = fit([replace(task, components=1, hidden=(nodes,)) for task, _ in tried])
-        growing = []
-        for (task, lowest), mdn in zip(tried, trials, strict=True):
-            cost = mdn.convergence.loss * len(task.y) + mdn.weight_count
-            if cost < lowest:
-                task.hidden = (nodes,)
-            if not _follows_the_mean(mdn, task):
-                growing.append((task, min(cost, lowest)))
-            elif NODES[0] < nodes < NODES[-1]:
-                # With nodes that only just suffice, some members would miss the fine structure.
-                task.hidden = (2 * nodes,)
+def _tolerance(hidden: tuple[int, ...], trend: bool, paper: bool) -> float:
+    """A trend with energy is a small part of the likelihood, and settles last.
+
+    The more nodes there are, the more of a slow gain comes from fitting the noise.
+    """
+    if not trend:
+        return 5e-4
+    return 1e-4 if paper else 1e-4 * max(1, sum(hidden) / NODES[0])
+
+
+def _choose_nodes(tasks: list[_Task], fit: Callable[[list[_Task], int], list[MDN]]) -> None:
+    """Double the nodes while a single Gaussian misses the samples' means.
+
+    The learned prior idles any that are spare, so too many cost only time.
+    """
+    growing = []
+    for task in tasks:
+        # With too few repeats a miss would pass for width, and there is nothing to test.
+        if len(task.y) < 3 * len(distinct_rows(task.x.to_numpy())[0]):
+            task.hidden = MDN().hidden
+        else:
+            task.hidden = NODES[:1]
+            growing.append(task)
+    for nodes, more in pairwise(NODES):
+        growing = [task for task in growing if more <= 2.5 * task.x.iloc[:, 0].nunique()]
+        trials = fit([replace(task, components=1) for task in growing], TRIAL_WORK // nodes**2)
+        growing = [
+            t for t, mdn in zip(growing, trials, strict=True) if not _follows_the_mean(mdn, t)
+        ]
+        for task in growing:
+            task.hidden = (more,)
 
 
 def _follows_the_mean(mdn: MDN, task: _Task) -> bool:
-    """A χ² test of the samples' means. With too few repeats, a miss would pass for width."""
+    """A χ² test of the samples' means."""
     inputs, index = distinct_rows(task.x.to_numpy())
     _, mean, width = (part.ravel() for part in mdn.mixtures(inputs))
     counts = np.bincount(index)
@@ -204,7 +224,7 @@ def _follows_the_mean(mdn: MDN, task: _Task) -> bool:
     own = np.bincount(index, (task.y - means[index]) ** 2) / (counts - 3).clip(1)
     variance = np.where((counts >= 10) & (own > 0), own, width**2)
     chi2 = np.sum(counts * (means - mean) ** 2 / variance)
-    return bool(counts.mean() >= 3 and chi2 < len(counts) + 2 * np.sqrt(2 * len(counts)))
+    return bool(chi2 < len(counts) + 2 * np.sqrt(2 * len(counts)))
 
 
 def _correlation(task: _Task, mdn: MDN) -> Array | None:

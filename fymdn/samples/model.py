@@ -18,6 +18,8 @@ from fymdn.yields import Curves, Yields
 
 # Energies closer than this count as one: thermal is written 0, 0.025 eV and 0.0253 eV.
 SAME_ENERGY_MEV = 1e-6
+# Opposite pairs of networks, drawn from the posterior, that stand for it in a prediction.
+_PAIRS = 32
 _TARGET = "yield per fission"
 
 
@@ -92,27 +94,18 @@ class SampleModel:
         return "\n".join([f"Fit to samples, {self.recipe} recipe", *lines])
 
     def predict(self, reaction: str, energy_mev: float | None = None, masses: Any = None) -> Yields:
-        """The spread of samples per fission, widened by the ensemble's own uncertainty.
+        """The spread of samples per fission, widened by what is not known of the fit.
 
         Args:
             reaction: One that the model was fitted to.
             energy_mev: The neutron's, or "thermal". Beyond those of the samples it extrapolates.
             masses: Whole masses in u. By default all those of the samples.
         """
-        system, energy = reaction_and_energy(reaction, energy_mev)
-        if str(system) not in self._domains:
-            raise ValueError(
-                f"this model was fitted to {', '.join(self._domains)}, not to {system}"
-            )
-        domain, mdn = self._domains[str(system)], self.networks[str(system)]
+        domain, energy = self._domain(reaction, energy_mev)
+        mdn = self.networks[domain.reaction]
         nearest = min(max(energy, domain.lowest_mev), domain.highest_mev)
         notes = [] if mdn.convergence else [repr(mdn.convergence)]
         if abs(energy - nearest) > SAME_ENERGY_MEV:
-            if not domain.has_energy:
-                raise ValueError(
-                    f"energy_mev is {energy:g}, but every sample was at {nearest:g} MeV, "
-                    "so the model knows no other energy"
-                )
             notes.append(f"Extrapolated: the samples end at {nearest:g} MeV.")
 
         _, first, point = np.unique(
@@ -120,7 +113,10 @@ class SampleModel:
         )
 
         def mixtures(at: float) -> tuple[Array, Array, Array]:
-            weight, centre, width = mdn.mixtures(domain.inputs(domain.support[first], at))
+            weight, centre, width = mdn.mixtures(
+                domain.inputs(domain.support[first], at),
+                draws=max(2, _PAIRS // mdn.convergence.networks),
+            )
             return weight, centre[..., 0], width[..., 0]
 
         total = None
@@ -132,9 +128,24 @@ class SampleModel:
         curves: Curves = marginals
         if domain.correlation is not None:
             curves = CorrelatedCurves(marginals, domain.correlation)
-        return Yields(str(system), energy, "samples", tuple(notes), domain.support, curves).at(
+        return Yields(domain.reaction, energy, "samples", tuple(notes), domain.support, curves).at(
             masses
         )
+
+    def uncertainty(
+        self, reaction: str, energy_mev: float | None = None, masses: Any = None
+    ) -> pd.DataFrame:
+        """For each `mass`: the `scatter` of the samples, and what is not known of the `fit`.
+
+        Both are standard deviations per fission, before any constraint on the sum.
+
+        Args:
+            reaction, energy_mev, masses: As for `predict`.
+        """
+        domain, energy = self._domain(reaction, energy_mev)
+        chosen = self.predict(reaction, energy_mev, masses).masses
+        parts = self.networks[domain.reaction].uncertainty(domain.inputs(chosen, energy))
+        return pd.DataFrame({"mass": chosen} | parts._asdict())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to `path`, for `fymdn.load`."""
@@ -176,3 +187,17 @@ class SampleModel:
                 )
         networks = [MDN.from_state(own["network"]) for own in state["reactions"]]
         return cls(state["recipe"], domains, networks)
+
+    def _domain(self, reaction: str, energy_mev: float | None) -> tuple[Domain, float]:
+        system, energy = reaction_and_energy(reaction, energy_mev)
+        if str(system) not in self._domains:
+            raise ValueError(
+                f"this model was fitted to {', '.join(self._domains)}, not to {system}"
+            )
+        domain = self._domains[str(system)]
+        if not domain.has_energy and abs(energy - domain.lowest_mev) > SAME_ENERGY_MEV:
+            raise ValueError(
+                f"energy_mev is {energy:g}, but every sample was at {domain.lowest_mev:g} MeV, "
+                "so the model knows no other energy"
+            )
+        return domain, energy

@@ -4,4 +4,5 @@ from typing import Any
 
 
 def network_from_version_2(state: dict[str, Any]) -> dict[str, Any]:
-    return state
+    """They had no posterior, so they go on predicting with their best weights alone."""
+    return state | {"posterior": None}
