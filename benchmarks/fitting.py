@@ -1,5 +1,7 @@
 """fymdn's MDN against itself: at ten times the size, and on a GPU."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from statistics import median
 from time import perf_counter
@@ -24,7 +26,7 @@ def simulated(delta: float = 0.05, size: int = 50, seed: int = 0, points: int = 
 def ours(
     problems: list[Problem], first_seed: int = 0, **options: object
 ) -> tuple[float, list[MDN]]:
-    mdn = MDN(problems[0].components, problems[0].nodes, **{"device": "cpu", **options})
+    mdn = MDN(problems[0].components, problems[0].nodes, **{"members": 1, **options})
     data, seeds = [(p.x, p.y) for p in problems], range(first_seed, first_seed + len(problems))
     start = perf_counter()
     fits = mdn.fit_many(data, seeds=seeds, progress=False)
@@ -48,6 +50,25 @@ def scaling() -> Iterator[Row]:
         "10× the distinct inputs, from 73, in 50 networks",
         ratio(lambda k, seed: [simulated(seed=i, points=73 * k) for i in range(50)], 1),
     )
+
+
+def busy_core() -> Iterator[Row]:
+    """Wall time with torch's default threads, while other processes hold all cores but one."""
+
+    def seconds() -> float:
+        return median(ours([simulated()], seed, members=8)[0] for seed in range(15))
+
+    alone = seconds()
+    command = [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(command) for _ in range(max(1, torch.get_num_threads() - 1))]
+    try:
+        beside = seconds()
+    finally:
+        for process in others:
+            process.kill()
+            process.wait()
+    ratio = f"**{beside / alone:.2f}×** the time ({alone:.3g} s to {beside:.3g} s)"
+    yield "Eight networks, with all cores but one busy", ratio
 
 
 def gpu() -> Iterator[Row]:

@@ -13,6 +13,17 @@ PARTS = {
         *("Work", "Trainer", "Starting weights", "Arrived", "Time"),
         *("Over fymdn's", "Over fymdn's to convergence"),
     ),
+    "unseen_rows": (
+        "real_data",
+        *("Data", "Network", "Inside the 95% interval", "NLL", "RMS error", "Longest fit"),
+    ),
+    "against_ensembles": (
+        "real_data",
+        *("Data", "Goal NLL", "fymdn", "fymdn, to convergence", "Peer", "Time"),
+        *("Over fymdn's", "Over fymdn's to convergence"),
+    ),
+    "fine_structure": ("real_data", "Work", "Time"),
+    "busy_core": ("fitting", "Work", "Measured"),
     "scaling": ("fitting", "Work", "Measured"),
     "gpu": ("fitting", "Work", "Speed-up"),
 }

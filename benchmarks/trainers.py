@@ -14,6 +14,7 @@ from benchmarks.fitting import simulated
 from benchmarks.peers import Problem, Quality, Run
 from fymdn import MDN
 from fymdn.cf252 import measured_cf252
+from fymdn.mdn.objective import one_thread
 from fymdn.training_sets import draw_samples
 
 MIXTURE_NODES = 80  # what the default recipe chooses for these data
@@ -36,7 +37,7 @@ class Effort:
 
 
 def fit(problems: list[Problem], first_seed: int, max_steps: int = 2000) -> tuple[float, list[MDN]]:
-    mdn = MDN(problems[0].components, problems[0].nodes)
+    mdn = MDN(problems[0].components, problems[0].nodes, members=1)
     mdn.max_steps = max_steps  # the constructor refuses 0, which leaves the starting weights
     data, seeds = [(p.x, p.y) for p in problems], range(first_seed, first_seed + len(problems))
     began = process_time()
@@ -166,18 +167,14 @@ def race_sweep(effort: Effort, chosen: dict[str, str]) -> Iterator[Row]:
 
 
 def against_peers(effort: Effort | None = None) -> Iterator[Row]:
-    effort, threads = effort or Effort(), torch.get_num_threads()
+    effort = effort or Effort()
     samples = draw_samples(measured_cf252(), 100)
     measured = Problem(samples["mass"].to_numpy(), samples["yield"].to_numpy(), 4, MIXTURE_NODES)
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            # The first calls import parts of torch.
-            first = simulated()
-            peers.batched_adam([network("zuko", OURS, first, 0)], [first], peers.RATES[0], 20)
-            chosen: dict[str, str] = {}
-            yield from race("One network, 73 masses × 50 samples, δ = 5%", first, effort, chosen)
-            yield from race_sweep(effort, chosen)
-            yield from race("Four components, 80 nodes, 29,200 samples", measured, effort, {})
-    finally:
-        torch.set_num_threads(threads)
+    with one_thread(), threadpool_limits(1):
+        # The first calls import parts of torch.
+        first = simulated()
+        peers.batched_adam([network("zuko", OURS, first, 0)], [first], peers.RATES[0], 20)
+        chosen: dict[str, str] = {}
+        yield from race("One network, 73 masses × 50 samples, δ = 5%", first, effort, chosen)
+        yield from race_sweep(effort, chosen)
+        yield from race("Four components, 80 nodes, 29,200 samples", measured, effort, {})
