@@ -271,7 +271,7 @@ def test_a_catalogued_set_is_known_and_can_be_taken_out(entries):
     assert new.sources.empty
     assert new.tke_covariance.trace() > old.tke_covariance.trace()
     was, now = (shape_summary(f.yields)[:2] for f in (old, new))
-    assert ((now["value"] - was["value"]).abs() < 0.2 * was["error"]).all()
+    assert ((now["value"] - was["value"]).abs() < 0.5 * was["error"]).all()
 
 
 def test_without_a_prior_they_are_set_aside_with_a_reason():

@@ -19,7 +19,7 @@ from fymdn.yields import Yields
 _STARTS = [(-1, -4.5, 3.5, 1.5), (-2, 1, 2.5, 0), (0, 1, 9, -1)]
 # The far tails lie between these yields. There e times too much costs like 15% on the peak.
 _FAR_YIELD, _NO_YIELD, _TAIL_WEIGHT = 1.5e-5, 1e-8, 0.02
-_POWER = 0.7
+_POWER, _STRUCTURE = 0.7, 3e-3
 
 
 class CgmfLine(NamedTuple):
@@ -96,12 +96,14 @@ def yamodel_line(reaction: Reaction, energies: Array, curves: Sequence[Yields]) 
     def residuals(free: Array) -> Array:
         fitted = model(parameters(free))
         # A power below 1 gives the valley some say without spoiling the peaks.
-        misfit = (fitted**_POWER - targets**_POWER) / _POWER
+        misfit = weights * (fitted**_POWER - targets**_POWER) / _POWER
+        # Three Gaussians cannot follow fine structure, so large misses count by size, not square.
+        misfit /= (1 + (misfit / _STRUCTURE) ** 2) ** 0.25
         # Far out the line may fall short of the evaluation, but must make no fragments beyond it.
         excess = np.log((fitted + _NO_YIELD) / (highest + _NO_YIELD)).clip(0) * (
             targets < _FAR_YIELD
         )
-        return np.r_[(misfit * weights).ravel(), _TAIL_WEIGHT * excess.ravel()]
+        return np.r_[misfit.ravel(), _TAIL_WEIGHT * excess.ravel()]
 
     highest = np.pad(targets[:, 1:-1], ((0, 0), (1, 1)))  # nothing may pass the last masses
     weights = lines.weights_at(energies)[:, None]
