@@ -22,7 +22,11 @@ TKE, TKE_WIDTH, MEAN_TKE = "tke", "tke_width", "mean_tke"
 ELEMENT_YIELD, MEAN_CHARGE = "element_yield", "mean_charge"
 INDEPENDENT_YIELD, FRACTIONAL_YIELD = "independent_yield", "fractional_yield"
 FRACTIONAL_CUMULATIVE = "fractional_cumulative_yield"
-ISOMERIC_RATIO, YIELD_RATIO, R_VALUE = RATIOS = ("isomeric_ratio", "yield_ratio", "r_value")
+ISOMERIC_RATIO, YIELD_RATIO, R_VALUE = "isomeric_ratio", "yield_ratio", "r_value"
+NUBAR_RATIO = "nubar_ratio"
+RATIOS = (ISOMERIC_RATIO, YIELD_RATIO, R_VALUE, NUBAR_RATIO)
+# What the yield of a nuclide becomes when it is divided by that of its mass.
+SHARES = {INDEPENDENT_YIELD: FRACTIONAL_YIELD, YIELD: FRACTIONAL_CUMULATIVE}
 
 PER_FISSION, SHARE = "per fission", "of the isobar"
 LEAST_TKE_MEV = 125  # one fragment's energy stays below it, and any curve of the pair's exceeds it
@@ -70,15 +74,14 @@ def _moment(label: str, forward: str, errors: tuple[float, float], exfor: str = 
 
 
 _MASS, _CHARGE, _NUCLIDE = ("mass",), ("charge",), ("mass", "charge")
-_NAMED = r"ELEM/MASS|(?P<charge>\d+)-[A-Z]+-(?P<mass>\d+)"
-_STATE = r"(-(?P<state>G|M\d?))?"
+_NAMED = r"ELEM/MASS|(?P<charge>\d+)-[A-Z]+-(?P<mass>\d+)(-(?P<state>G|M[1-3]?))?"
 # A most probable mass is read off a broad, noisy top. The other moments are averages.
 _OF_A_MEAN, _OF_A_TOP = (0.2, 0.05), (1.5, 1.5)
 
 # One code may stand for several quantities. The reader then tells them apart by their values.
 # fmt: off
 QUANTITIES = {
-    YIELD: Quantity("Y(A)", PER_FISSION, _MASS, OF_MASSES, "masses:yields", rf"MASS,(PRE|SEC|CHN|CUM),FY|({_NAMED}{_STATE}),CUM,FY"),
+    YIELD: Quantity("Y(A)", PER_FISSION, _MASS, OF_MASSES, "masses:yields", rf"MASS,(PRE|SEC|CHN|CUM|IND),FY|ELEM/MASS,CHN,FY|({_NAMED}),CUM,FY"),
     MEAN_HEAVY: _moment("mean heavy mass", "masses:mean_heavy", _OF_A_MEAN, r",PRE,AP"),
     MEAN_LIGHT: _moment("mean light mass", "masses:mean_light", _OF_A_MEAN),
     PEAK_HEAVY: _moment("most probable heavy mass", "masses:peak_heavy", _OF_A_TOP),
@@ -106,6 +109,7 @@ QUANTITIES = {
     ISOMERIC_RATIO: Quantity("isomeric ratio", "", _NUCLIDE, OF_CHARGES, "", stage=POST_NEUTRON),
     YIELD_RATIO: Quantity("yield ratio", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
     R_VALUE: Quantity("R-value", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
+    NUBAR_RATIO: Quantity("ratio of mean neutron numbers", "", (), OF_MASSES, ""),
 }
 # fmt: on
 
@@ -118,6 +122,7 @@ def _having(**attributes: str) -> tuple[str, ...]:
     )
 
 
+FITTED = tuple(name for name, own in QUANTITIES.items() if own.forward)
 MOMENTS = _having(column="mass")
 MULTIPLICITIES, KINETIC, CHARGES = (_having(part=part) for part in PARTS[1:])
 ENERGIES_AND_CHARGES = (*KINETIC, *CHARGES)

@@ -33,7 +33,10 @@ COLUMNS = [
 # The rows that share these columns are one curve.
 CURVE = ["dataset", "reaction", "energy_mev"]
 # What a ratio is taken to. A blank is as in the row itself, but a blank isomer is all states.
-DENOMINATOR = [f"denominator_{c}" for c in ("reaction", "energy_mev", "mass", "charge", "isomer")]
+_SUBJECT = ("reaction", "quantity", "energy_mev", "mass", "charge", "isomer")
+DENOMINATOR = [f"denominator_{column}" for column in _SUBJECT]
+# What set the scale, and the value assumed for it.
+MONITOR = [f"monitor_{column}" for column in (*_SUBJECT, "yield")]
 
 # The cost of fitting a curve grows as the cube of its points. A step of 0.25 u needs under 500.
 MOST_POINTS = 1000

@@ -26,10 +26,10 @@ from fymdn.physics.compound import HIGHEST_MEV, in_range
 from fymdn.quantities import (
     CHARGES,
     ENERGIES_AND_CHARGES,
+    FITTED,
     KINETIC,
     OF_CHARGES,
     OF_ENERGIES,
-    QUANTITIES,
 )
 from fymdn.reactions import Reaction
 
@@ -60,7 +60,7 @@ def refit(table: pd.DataFrame, seed: int = 0, *, judged: bool = True) -> Evaluat
     """
     from fymdn.evaluation.nature.train_systematics import fit_systematics
 
-    table = table[[bool(QUANTITIES[name].forward) for name in table["quantity"]]]
+    table = table[table["quantity"].isin(FITTED)]
     whole = all(table["quantity"].isin(own).any() for own in (KINETIC, CHARGES))
     table = table if whole else table[~table["quantity"].isin(ENERGIES_AND_CHARGES)]
     cases = [(Reaction.parse(r), e) for r, e in table[["reaction", "energy_mev"]].to_numpy()]

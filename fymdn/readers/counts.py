@@ -9,8 +9,9 @@ import pandas as pd
 from fymdn.checks import finite_array
 from fymdn.quantities import PRE_NEUTRON, YIELD
 from fymdn.readers import exfor, is_exfor
-from fymdn.readers.exfor.fields import Unusable, energies, merged_fields, refuse_gates
-from fymdn.readers.exfor.records import Subentry
+from fymdn.readers.exfor.codes import Code, meaning
+from fymdn.readers.exfor.fields import energies, merged_fields, refuse_gates
+from fymdn.readers.exfor.records import Subentry, Unusable
 from fymdn.readers.tables import cells, layout, roles
 from fymdn.readers.tables.columns import points
 from fymdn.readers.tables.options import Columns, Options
@@ -91,9 +92,9 @@ def _from_exfor(source: Path, subentry: str | None) -> pd.DataFrame:
     return pd.concat(found.values(), ignore_index=True)
 
 
-def _counts(subentry: Subentry, pointer: str, code: exfor.Code) -> pd.DataFrame:
-    if (code.product, code.branch, code.parameter[:2]) != ("MASS", "PRE", "FY"):
-        raise Unusable(exfor.meaning(code.branch) or "not pre-neutron yields against mass")
+def _counts(subentry: Subentry, pointer: str, code: Code, *others: Code) -> pd.DataFrame:
+    if others or (code.product, code.branch, code.parameter[:2]) != ("MASS", "PRE", "FY"):
+        raise Unusable(meaning(code.branch) or "not pre-neutron yields against mass")
     fields = merged_fields(subentry, pointer)
     kinetic = fields.get("TKE") or fields.get("E")
     if kinetic is None or "MASS" not in fields:

@@ -29,9 +29,9 @@ from fymdn.screening.findings import EXCLUDED, as_table
 from fymdn.table import CURVE, MOST_POINTS, measurement_table
 
 RULES = (
-    *("catalogue", "superseded", "unexplained", "grid", "scale", "spike", "mirror", "stage"),
+    *("catalogue", "superseded", "outdated", "unexplained"),
+    *("grid", "scale", "spike", "mirror", "stage", "state", "isobar"),
     *("blurred", "fractional", "cumulative", "repeated", "monitor", "impossible"),
-    *("state", "isobar"),
     *("shift", "duplicate", "dependent"),
 )
 
@@ -87,13 +87,19 @@ def screen(
     if unknown := (ignored - datasets - pairs - set(RULES)) | (unwanted - datasets):
         raise ValueError(f"{min(unknown)!r} names no dataset of the table; the rules are {RULES}")
 
-    by_curve = checked.groupby([*CURVE, "quantity", "stage"], sort=False)
+    # pandas handles each column of text apart, and columns of objects all at once.
+    texts = {c: kind for c, kind in checked.dtypes.items() if isinstance(kind, pd.StringDtype)}
+    plain = checked.astype(dict.fromkeys(texts, object)).copy()
+    by_curve = plain.groupby([*CURVE, "quantity", "stage"], sort=False)
     if (sizes := _points(checked).groupby(by_curve.keys).size()).max() > MOST_POINTS:
         raise ValueError(
             f"{sizes.idxmax()[0]} has a curve of {sizes.max():,} points, and the limit is "
             f"{MOST_POINTS:,}; sum them into wider bins, or name each run in the column 'dataset'"
         )
-    curves = [Curve(rows.sort_values("mass", kind="stable"), ignored) for _, rows in by_curve]
+    curves = [
+        Curve(rows.sort_values("mass", kind="stable") if len(rows) > 1 else rows, ignored)
+        for _, rows in by_curve
+    ]
     for curve in curves:
         if curve.dataset in unwanted:
             curve.note("user", "named in exclude=", EXCLUDED)
@@ -113,7 +119,7 @@ def screen(
 
     def joined(excluded: bool) -> pd.DataFrame:
         parts = [curve.rows for curve in curves if curve.excluded == excluded]
-        return pd.concat(parts, ignore_index=True) if parts else checked[:0]
+        return pd.concat(parts, ignore_index=True).astype(texts) if parts else checked[:0]
 
     findings = [finding for curve in curves for finding in curve.findings]
     return Screened(

@@ -36,7 +36,7 @@ class Curve:
     @rows.setter
     def rows(self, rows: pd.DataFrame) -> None:
         self._rows = rows
-        self._first = first = rows.iloc[0].to_dict()
+        self._first = first = dict(zip(rows.columns.tolist(), rows.iloc[0].tolist(), strict=True))
         self.dataset: str = first["dataset"]
         self.experiment: str = first.get("experiment", self.dataset)
         self.quantity: str = first["quantity"]

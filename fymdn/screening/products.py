@@ -1,6 +1,7 @@
 """The rules that turn reported product yields into one chain yield a mass."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -71,15 +72,22 @@ def check_nuclides(curve: Curve) -> None:
     curve.drop("cumulative", "; ".join(reasons), [row for rows in faults.values() for row in rows])
 
 
+def _nuclides(curve: Curve) -> Iterator[tuple[int, float, float, float]]:
+    rows = curve.rows
+    return zip(rows.index, rows["charge"], curve.masses, rows["isomer"], strict=True)
+
+
 def _add_states(curve: Curve) -> set[tuple[int, int]]:
     """Join a ground state and its isomer where each holds a part of the chain."""
-    states = curve.rows[curve.rows["isomer"] <= 1]
+    states = defaultdict(list)
+    for label, z, a, state in _nuclides(curve):
+        if state <= 1 and z > 0 and charge.divides_chain(int(z), int(a)):
+            states[int(z), int(a)].append(label)
     summed = set()
-    for (z, a), rows in states.groupby(["charge", "mass"]) if len(states) > 1 else ():
-        nuclide = int(z), int(a)
-        if sorted(rows["isomer"]) != [0, 1] or not charge.divides_chain(*nuclide):
+    for nuclide, labels in sorted(states.items()):
+        if len(labels) != 2 or (rows := curve.rows.loc[labels])["isomer"].sum() != 1:
             continue
-        reason = f"two states share the chain at A = {a:g}"
+        reason = f"two states share the chain at A = {nuclide[1]}"
         if curve.finds("cumulative", reason, "rows added"):
             total = [rows["yield"].sum(), np.hypot(*rows["uncertainty"]), np.nan]
             joined = curve.rows.drop(index=rows.index[1])
@@ -95,10 +103,10 @@ def _complete_ground_states(curve: Curve, summed: set[tuple[int, int]]) -> set[t
     for nuclide, (share, scatter) in charge.GROUND_STATE_SHARES.items():
         if nuclide in summed or nuclide[1] not in curve.masses:
             continue
-        rows = curve.rows.copy()
-        own = (rows[["charge", "mass", "isomer"]] == [*nuclide, 0]).all(axis=1)
+        own = [label for label, *named in _nuclides(curve) if named == [*nuclide, 0]]
         reason = f"the ground state at A = {nuclide[1]} takes about {share:.0%} of its chain"
-        if own.any() and curve.finds("cumulative", reason, "divided by that"):
+        if own and curve.finds("cumulative", reason, "divided by that"):
+            rows = curve.rows.copy()
             errors = np.hypot(rows.loc[own, "uncertainty"], scatter * rows.loc[own, "yield"])
             rows.loc[own, "uncertainty"], rows.loc[own, "isomer"] = errors / share, np.nan
             rows.loc[own, "yield"] /= share
@@ -158,7 +166,10 @@ def _top_of_heavy_peak(curve: Curve) -> float:
 
 
 def _monitor(curve: Curve) -> str:
-    mass = curve.rows["monitor_mass"].iloc[0] if "monitor_mass" in curve.rows else np.nan
+    # A monitor for each row, or of another reaction, is no one scale of this set's own.
+    masses = curve.rows["monitor_mass"].unique() if "monitor_mass" in curve.rows else []
+    own = curve.codes("monitor_reaction") <= {str(curve.reaction), "nan"}
+    mass = masses[0] if own and len(masses) == 1 else np.nan
     # Without the monitor's row, the level that it lent the others is all that ties them down.
     if mass in curve.masses and len(curve.rows) > 1:
         return f"its scale comes from the yield assumed for A = {mass:g}"

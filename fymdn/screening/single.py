@@ -3,7 +3,7 @@
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.quantities import QUANTITIES
+from fymdn.quantities import PER_FISSION, QUANTITIES
 from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
 
@@ -21,8 +21,15 @@ _UNEXPLAINED = {
 
 
 def check_status(curve: Curve) -> None:
-    if curve.codes("status") & {"SPSDD", "OUTDT"} and not curve.settled:
+    status = set() if curve.settled else curve.codes("status")
+    if "SPSDD" in status:
         curve.exclude("superseded", "EXFOR marks it as superseded")
+    elif "OUTDT" in status:
+        reason = "EXFOR marks its normalisation as out of date"
+        if QUANTITIES[curve.quantity].unit != PER_FISSION:
+            curve.exclude("outdated", reason)
+        elif curve.finds("outdated", reason, "treated as relative"):
+            curve.rows = curve.rows.assign(scale="relative")
     if not curve.explained:
         for code in sorted(curve.codes("modifiers") & set(_UNEXPLAINED)):
             curve.exclude("unexplained", _UNEXPLAINED[code])

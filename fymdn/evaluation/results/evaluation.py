@@ -21,7 +21,7 @@ from fymdn.evaluation.results.draws import Draws
 from fymdn.evaluation.results.fragments import Fragments
 from fymdn.physics import compound
 from fymdn.physics.chances import Chances
-from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, QUANTITIES, STAGES
+from fymdn.quantities import FITTED, POST_NEUTRON, PRE_NEUTRON, STAGES
 from fymdn.reactions import Reaction, reaction_and_energy
 from fymdn.screening.findings import as_table
 from fymdn.table import measurement_table
@@ -150,7 +150,7 @@ class Evaluation:
             np.full((len(rows), 2), np.nan),
             ["instrument", "resolution", "energy_spread_mev"],
         )
-        modelled = rows[[bool(QUANTITIES[name].forward) for name in rows["quantity"]]]
+        modelled = rows[rows["quantity"].isin(FITTED)]
         for _, own in modelled.groupby([*sources.SET, *alike], sort=False, dropna=False):
             setup, draws = self.setup(own)
             values, jacobian = setup.linearise(setup.typical(draws.mean))

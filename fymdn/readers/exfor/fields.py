@@ -8,26 +8,24 @@ from typing import Any
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.reactions import Reaction
-from fymdn.readers.exfor.records import Field, Subentry
+from fymdn.reactions import THERMAL_MEV, Reaction
+from fymdn.readers.exfor.records import PER_FISSION, Field, Subentry, Unusable
 
 _MEV = {"GEV": 1e3, "MEV": 1.0, "KEV": 1e-3, "EV": 1e-6, "MILLI-EV": 1e-9, "MICRO-EV": 1e-12}
-PER_FISSION = {"PC/FIS": 0.01, "PRT/FIS": 1.0, "PRD/FIS": 1.0, "PART/FIS": 1.0, "NO-DIM": 1.0}
+SPECTRA = {"FIS", "FST", "SPA", "EPI"}
 # Any other heading is a variable that the data are gated on, such as E, TKE or ANG.
 _HARMLESS = re.compile(
-    r"[+-].*|(EN|KT|WVE-LN|DATA|ERR|MISC|MONIT|ASSUM|HL)([-\d].*)?|.*-(ERR|RSL|NRM).*"
-    r"|FLAG|DECAY-FLAG|SPIN J|PARITY|THICKNESS|TEMP"
+    r"[+-].*|(EN|KT|WVE-LN|DATA|ERR|MISC|MONIT|ASSUM|HL|RATIO)([-\d].*)?|.*-(ERR|RSL|NRM).*"
+    r"|(MASS|ELEM|ISOMER)-(NM|DN)|FLAG|DECAY-FLAG|SPIN J|PARITY|THICKNESS|TEMP"
 )
 
-
-class Unusable(Exception):
-    """These data are something else. The argument says what."""
+Fields = dict[str, Field]  # by heading
 
 
-def merged_fields(subentry: Subentry, pointer: str) -> dict[str, Field]:
+def merged_fields(subentry: Subentry, pointer: str) -> Fields:
     """The fields that apply to one pointer, with constants spread over the rows."""
     rows = len(subentry.columns[0].values) if subentry.columns else 0
-    merged: dict[str, Field] = {}
+    merged: Fields = {}
     for field in (*subentry.constants, *subentry.columns):
         if field.pointer not in ("", pointer) or np.isnan(field.values).all():
             continue
@@ -36,7 +34,12 @@ def merged_fields(subentry: Subentry, pointer: str) -> dict[str, Field]:
             unit, values = "MEV", values * _MEV[unit]
         # A heading may repeat in another unit, each column filling some of the rows.
         if (earlier := merged.get(field.heading)) and earlier.unit == unit:
+            several = np.abs(values - earlier.values) > 0
+            if several.any() and field.heading.startswith("MASS"):
+                raise Unusable("a sum over several masses")
             values = np.where(np.isnan(values), earlier.values, values)
+            # Two states in one row are their sum.
+            values[several & field.heading.startswith("ISOMER")] = np.nan
         merged[field.heading] = replace(field, pointer=pointer, unit=unit, values=values)
     if not rows or "DATA" not in merged:
         superseded = "SPSDD" in citation(subentry, pointer)["status"]
@@ -44,14 +47,14 @@ def merged_fields(subentry: Subentry, pointer: str) -> dict[str, Field]:
     return merged
 
 
-def refuse_gates(fields: dict[str, Field], variables: Collection[str]) -> None:
+def refuse_gates(fields: Fields, variables: Collection[str]) -> None:
     """Any heading beyond the expected `variables` selects some of the events."""
     if gated := [h for h in fields if h not in variables and not _HARMLESS.fullmatch(h)]:
         raise Unusable(f"gated on {', '.join(gated)}")
 
 
-def energies(fields: dict[str, Field], reaction: Reaction) -> Array:
-    """The incident energy of each row in MeV. A range gives its midpoint."""
+def energies(fields: Fields, reaction: Reaction, modifiers: Collection[str] = ()) -> Array:
+    """The incident energy of each row in MeV: a range's midpoint, or a spectrum's cut-off."""
     if reaction.spontaneous:
         return np.zeros_like(fields["DATA"].values)
 
@@ -61,6 +64,8 @@ def energies(fields: dict[str, Field], reaction: Reaction) -> Array:
     candidates = [column(heading) for heading in ("EN", "EN-APRX", "EN-MEAN", "EN-RES")]
     candidates.append((column("EN-MIN") + column("EN-MAX")) / 2)
     candidates += [column(heading) for heading in ("EN-DUMMY", "KT", "KT-DUMMY", "EN-MAX")]
+    candidates += [column("EN-MIN")] * (not SPECTRA.isdisjoint(modifiers))
+    candidates += [np.full_like(column("EN"), THERMAL_MEV)] * ("MXW" in modifiers)
     energy = first_known(candidates)
     if np.isnan(energy).all():
         raise Unusable("without a neutron energy")
@@ -69,7 +74,7 @@ def energies(fields: dict[str, Field], reaction: Reaction) -> Array:
     return np.array([float(f"{level:.10g}") for level in levels])[index]
 
 
-def uncertainty(fields: dict[str, Field], factor: float) -> Array:
+def uncertainty(fields: Fields, factor: float) -> Array:
     """The total error if it is given, else its parts in quadrature. Digitising errors stay out."""
     data = fields["DATA"]
 
@@ -90,7 +95,7 @@ def uncertainty(fields: dict[str, Field], factor: float) -> Array:
     return first_known([combined(p) for p in ("ERR-T", "DATA-ERR", r"ERR-(S|SYS|\d+)|DATA-ERR\d")])
 
 
-def values_of(fields: dict[str, Field], heading: str, unit: str | None = None) -> Array:
+def values_of(fields: Fields, heading: str, unit: str | None = None) -> Array:
     """A field's values, or blanks if it is missing or in another unit."""
     if heading in fields and unit in (None, fields[heading].unit):
         return fields[heading].values

@@ -30,9 +30,14 @@ _KEYWORDS = [
     "MONITOR",
 ]
 # forexy also remarks on style. These remarks mean that numbers would be lost or wrong.
-_DAMAGE = ("A real number", "An integer", "DATA N1", "End of code string")
+_DAMAGE = ("A real number", "An integer", "End of code string")
 
+PER_FISSION = {"PC/FIS": 0.01, "PRT/FIS": 1.0, "PRD/FIS": 1.0, "PART/FIS": 1.0, "NO-DIM": 1.0}
 Lines = list[tuple[int, str]]
+
+
+class Unusable(Exception):
+    """These data are something else. The argument says what."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,10 @@ class Field:
     unit: str
     values: Array
     entry_wide: bool = False
+
+    @property
+    def per_fission(self) -> Array:
+        return self.values * PER_FISSION.get(self.unit, np.nan)
 
 
 class Subentry:
@@ -188,6 +197,9 @@ class _Parser:
         return result["entries"][0]["subentries"][0]
 
     def _remark(self, message: str) -> None:
+        # The library has such rows itself, and the entry's other tables are sound.
+        if message.startswith("DATA N1"):
+            raise Unusable(f"line {self._line} has more fields than the table has headings")
         if message.startswith(_DAMAGE):
             self._fail(message)
 

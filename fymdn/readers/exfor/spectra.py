@@ -7,8 +7,7 @@ import numpy as np
 
 from fymdn.checks import Array
 from fymdn.reactions import Reaction
-from fymdn.readers.exfor.fields import energies, first_known, values_of
-from fymdn.readers.exfor.records import Field
+from fymdn.readers.exfor.fields import SPECTRA, Fields, energies, first_known, values_of
 
 # Mean energies in MeV: of fission neutrons, of those that a fast reactor has slowed down, and of
 # a fast reactor's whole spectrum where nothing is known of it.
@@ -19,11 +18,9 @@ _SLOW_MEV = 1e-3
 _WIDTHS = {"EN-RSL-FW": 2.355, "EN-RSL-HW": 1.177, "EN-RSL": 1.177}
 
 
-def incident(
-    fields: dict[str, Field], reaction: Reaction, modifiers: Collection[str]
-) -> tuple[Array, Array]:
+def incident(fields: Fields, reaction: Reaction, modifiers: Collection[str]) -> tuple[Array, Array]:
     """Each row's mean energy and its standard deviation, which is NaN for one energy or thermal."""
-    energy = energies(fields, reaction)
+    energy, threshold = energies(fields, reaction, modifiers), _threshold_mev(reaction)
 
     def column(heading: str) -> Array:
         per_cent = values_of(fields, heading, "PER-CENT") * energy / 100
@@ -34,16 +31,17 @@ def incident(
     coded.append((column("EN-MAX") - column("EN-MIN")) / np.sqrt(12))
     spread = first_known(coded)
 
-    fast = not {"FIS", "FST"}.isdisjoint(modifiers)
+    # Behind cadmium, a nucleus with a threshold is left with a reactor's fast neutrons.
+    fast = not {"FIS", "FST"}.isdisjoint(modifiers) or ("EPI" in modifiers and threshold > 0)
     # SPA also serves for a reactor's thermal neutrons, which only the energy tells apart.
-    broad = fast or (not {"SPA", "EPI"}.isdisjoint(modifiers) and energy > _SLOW_MEV)
+    broad = fast or (not SPECTRA.isdisjoint(modifiers) and energy > _SLOW_MEV)
     nominal = np.isnan(first_known([column("EN"), column("EN-MEAN")]))
     for row in np.flatnonzero(broad & np.isnan(spread) & (not reaction.spontaneous)):
         mean = energy[row]
         if nominal[row] and "FIS" in modifiers:
             mean = max(mean, _FISSION)
         energy[row], spread[row] = _of_fissions(
-            mean if mean > _SLOW_MEV else _FAST_REACTOR, _threshold_mev(reaction)
+            mean if mean > _SLOW_MEV else _FAST_REACTOR, threshold
         )
     return energy, np.where((energy > _SLOW_MEV) & (spread > 0), spread, np.nan)
 

@@ -8,15 +8,16 @@ from fymdn import nuclides, quantities
 from fymdn.quantities import MEAN_CHARGE, NEUTRONS, PAIR_NEUTRONS, TKE, TKE_WIDTH, YIELD
 from fymdn.reactions import MEV, THERMAL_MEV, lowered
 from fymdn.readers.tables.notation import without_latex
-from fymdn.table import DENOMINATOR
+from fymdn.table import DENOMINATOR, MONITOR
 
 PROVISIONAL = "provisional"
 MEASURED = (YIELD, NEUTRONS, PAIR_NEUTRONS, TKE, TKE_WIDTH, MEAN_CHARGE, *quantities.RATIOS)
 PLACES = ("mass", "mass_min", "mass_max", "charge", "nuclide", "isomer")
 LABELS = ("experiment", "quantity", "scale", "stage", "instrument", "projectile")
 # These pass into the table as they are.
-TEXTS = ("author", "reference", "method", "status", "modifiers", DENOMINATOR[0])
-NUMBERS = ("year", "monitor_mass", "monitor_yield", *DENOMINATOR[1:])
+NAMES = ("numerator_quantity", *DENOMINATOR[:2], *MONITOR[:2])
+TEXTS = ("author", "reference", "method", "status", "modifiers", *NAMES)
+NUMBERS = ("year", *DENOMINATOR[2:], *MONITOR[2:])
 # Columns that only fymdn's own tables have.
 BOOKKEEPING = ("screened", "correlation", "correlation_index", "correlation_id")
 KINDS = {"cumulative": "cum|chain", "independent": "ind", "fractional": "fractional"}

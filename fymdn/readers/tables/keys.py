@@ -10,7 +10,7 @@ from fymdn.quantities import BY_ELEMENT, QUANTITIES
 from fymdn.readers.tables.block import Block
 from fymdn.table import CURVE, DENOMINATOR
 
-_KEY = [*CURVE, "quantity", "stage", "mass", "charge", "isomer", *DENOMINATOR]
+_KEY = [*CURVE, "quantity", "stage", "mass", "charge", "isomer", "numerator_quantity", *DENOMINATOR]
 _SUBENTRY = re.compile(r"[1-4]\d{4}[-.]?0\d\d(?<!000)([-.]\w)?")
 _MOST_REPEATS = 20  # of a quantity that has neither mass nor charge. More are single events.
 

@@ -110,7 +110,7 @@ def _carried(block: Block) -> dict[str, Any]:
         elif role == "screened":
             carried[role] = [text.lower() == "true" for text in block.texts(column)]
         else:
-            blank = np.nan if role.startswith("denominator") else ""
+            blank = np.nan if role in headings.NAMES else ""
             carried[role] = [text or blank for text in block.texts(column)]
     if block.is_saved and block.find("correlation_id"):
         carried["correlation"] = [
