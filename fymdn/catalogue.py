@@ -10,7 +10,14 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
-from fymdn.quantities import ENERGIES_AND_CHARGES, MULTIPLICITIES, PRE_NEUTRON, STAGES
+from fymdn.quantities import (
+    ENERGIES_AND_CHARGES,
+    FITTED,
+    MULTIPLICITIES,
+    PRE_NEUTRON,
+    QUANTITIES,
+    STAGES,
+)
 from fymdn.reactions import Reaction
 from fymdn.resources import bundled, fingerprint, source
 from fymdn.screening import Screened, screen
@@ -38,16 +45,15 @@ def measurements(
         reaction: Such as "U-235(n,f)". None gives them all.
         stage: "pre-neutron" for fragment yields and mean masses, "post-neutron" for product
             yields, or None for both and the prompt neutrons.
-        quantity: In place of a stage, one kind of kinetic energy in MeV ("tke", "tke_width",
-            "mean_tke") or of charge ("element_yield", "mean_charge", "independent_yield",
-            "fractional_yield").
+        quantity: In place of a stage, the rows of one quantity, such as "tke",
+            "independent_yield" or "r_value".
     """
-    if quantity is not None and quantity not in ENERGIES_AND_CHARGES:
-        raise ValueError(f"quantity is {quantity!r}; it must be one of {ENERGIES_AND_CHARGES}")
+    if quantity is not None and quantity not in QUANTITIES:
+        raise ValueError(f"quantity is {quantity!r}; it must be one of {tuple(QUANTITIES)}")
     if stage is not None and stage not in STAGES:
         raise ValueError(f"stage is {stage!r}; it must be one of {STAGES}, or None for all data")
     wanted = None if reaction is None else str(Reaction.parse(reaction))
-    everything = table = (screened_fragments() if quantity else screened()).table
+    everything = table = (screened_whole() if quantity else screened()).table
     if quantity is not None:
         everything = table = table[table["quantity"] == quantity]
     elif stage is not None:
@@ -63,16 +69,16 @@ def measurements(
 
 def screened() -> Screened:
     """The catalogue's masses and neutrons after screening, with what was excluded and why."""
-    return _selected(energies_and_charges=False)
+    return _selected(set(FITTED) - set(ENERGIES_AND_CHARGES))
 
 
 def screened_fragments() -> Screened:
     """The same for the kinetic energies and charges, which `fymdn.fragments` adds to the masses."""
-    return _selected(energies_and_charges=True)
+    return _selected(set(FITTED) & set(ENERGIES_AND_CHARGES))
 
 
 def screened_whole() -> Screened:
-    """The same for every quantity."""
+    """The same for every quantity, with the ratios that are not fitted."""
     paths = entry_paths()
     code = source("*.py", "physics/*.py", "readers/**/*.py", "screening/*.py")
     cached = cache_folder() / f"screened-{fingerprint(code, json.dumps(registry()).encode())}.json"
@@ -85,15 +91,9 @@ def screened_whole() -> Screened:
     return Screened(*map(pd.DataFrame, parts))
 
 
-def _selected(energies_and_charges: bool) -> Screened:
-    return Screened(
-        *(
-            part[part["quantity"].isin(ENERGIES_AND_CHARGES) == energies_and_charges].reset_index(
-                drop=True
-            )
-            for part in vars(screened_whole()).values()
-        )
-    )
+def _selected(quantities: set[str]) -> Screened:
+    parts = (own[own["quantity"].isin(quantities)] for own in vars(screened_whole()).values())
+    return Screened(*(part.reset_index(drop=True) for part in parts))
 
 
 def as_reported() -> pd.DataFrame:

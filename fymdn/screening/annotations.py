@@ -97,7 +97,7 @@ def _describe(curve: Curve, record: Record) -> None:
     curve.rows = curve.rows.assign(instrument=kind, resolution=record.get("resolution", coded))
 
 
-_CORRECTED = ("reaction", "energy_mev", "energy_spread_mev", "scale")
+_CORRECTED = ("reaction", "energy_mev", "energy_spread_mev", "scale", "quantity")
 _ACTIONS = {
     "exclusion": _exclude,
     "acceptance": _accept,

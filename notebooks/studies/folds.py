@@ -55,7 +55,7 @@ def scored_sets(screened: Screened) -> pd.DataFrame:
     """
     parts = []
     for passed, table in ((True, screened.table), (False, screened.excluded)):
-        rows = with_kinds(table)
+        rows = with_kinds(table[table["quantity"].isin(quantities.FITTED)])
         needs_several = (rows["quantity"] == ELEMENT_YIELD) | (rows["scale"] == "relative")
         enough = ~needs_several | (rows.groupby(SET)["kind"].transform("size") >= _LEAST_POINTS)
         chosen = {
