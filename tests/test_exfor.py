@@ -160,10 +160,12 @@ def test_bins_relative_data_and_mean_masses(read):
         ({"data": PLAIN | {"TKE MEV": ["170.", "170."]}}, "gated on TKE"),
         ({"common": {"EN MEV": ["1."], "ANG ADEG": ["90."]}}, "gated on ANG"),
         ({"common": {}}, "without a neutron energy"),
+        ({"common": {"EN-MIN MEV": ["5."]}}, "without a neutron energy"),
+        ({"reaction": "92-U-235(N,F)ELEM/MASS,IND/CRN,FY"}, "pairs of fragments"),
     ],
 )
 def test_other_data_are_refused_with_their_reason(read, options, reason):
-    with pytest.raises(ValueError, match=f"(?s)no mass yields or prompt neutrons.*{reason}"):
+    with pytest.raises(ValueError, match=f"(?s)no quantity that can be read.*{reason}"):
         read(entry(**options))
 
 
@@ -198,6 +200,9 @@ def test_reaction_and_energy_select(read):
         ("SEC", ["FACILITY   (OLMS)", "DETECTOR   (IOCH)"], "separator"),
         ("CHN", ["METHOD     (TOF)", "DETECTOR   (SIBAR)"], "detector"),
         ("SEC", [], "detector"),
+        ("CHN", ["DETECTOR   (PSSSD)", "METHOD     (GSPEC)"], "detector"),
+        ("SEC", ["FACILITY   (SPECM)", "DETECTOR   (IOCH)"], "separator"),
+        ("SEC", ["FACILITY   (SPECM)", "METHOD     (TOF)"], "detector"),
     ],
 )
 def test_the_apparatus_and_not_the_branch_gives_the_instrument(read, branch, bib, instrument):
@@ -252,6 +257,9 @@ def test_nubar_has_no_mass_and_passes_screening(read):
         (235, "SPA", {"EN-MEAN MEV": ["0.7"]}, 0.7, 1.2),
         # Only the fast tail of a reactor's spectrum is above the threshold.
         (238, "FST", {"EN-MEAN MEV": ["0.4"]}, 3.0, 1.55),
+        (238, "EPI", {"EN-MIN EV": ["0.5"]}, 3.0, 1.55),
+        (235, "EPI", {"EN-MIN EV": ["0.5"]}, 5e-7, np.nan),
+        (235, "MXW", {}, 2.53e-8, np.nan),
     ],
 )
 def test_a_spectrum_has_a_mean_and_a_spread(read, target, modifier, common, mean, spread):

@@ -264,6 +264,13 @@ def long_rows(draw):
         "monitor_mass": draw(maybe(st.integers(70, 170))),
         "monitor_yield": draw(maybe(numbers)),
         "denominator_reaction": CF if quantity in RATIOS else np.nan,
+        "monitor_reaction": draw(maybe(st.just(CF))),
+        "monitor_energy_mev": draw(maybe(numbers)),
+        **{f"monitor_{c}": draw(maybe(st.integers(0, 2))) for c in ("charge", "isomer")},
+        **{
+            f"{c}_quantity": draw(maybe(st.sampled_from(["yield", "independent_yield"])))
+            for c in ("numerator", "denominator", "monitor")
+        },
         "denominator_energy_mev": draw(maybe(numbers)),
         **{
             f"denominator_{c}": draw(maybe(st.integers(0, 2))) for c in ("mass", "charge", "isomer")

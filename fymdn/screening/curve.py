@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,8 @@ class Curve:
     @rows.setter
     def rows(self, rows: pd.DataFrame) -> None:
         self._rows = rows
-        self._first = first = dict(zip(rows.columns.tolist(), rows.iloc[0].tolist(), strict=True))
+        values: list[Any] = rows.iloc[0].tolist()
+        self._first = first = dict(zip(rows.columns.tolist(), values, strict=True))
         self.dataset: str = first["dataset"]
         self.experiment: str = first.get("experiment", self.dataset)
         self.quantity: str = first["quantity"]

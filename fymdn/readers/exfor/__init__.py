@@ -61,8 +61,7 @@ def read(path: Path) -> pd.DataFrame:
             parts[name] = rows[whole]
     if not parts:
         held = "\n  ".join([*skipped[:12], *["…"][: len(skipped) > 12]]) or "no data subentry"
-        wanted = "mass yields or prompt neutrons, and no kinetic energies or charges"
-        raise ValueError(f"{path} has no {wanted}. It holds:\n  {held}")
+        raise ValueError(f"{path} has no quantity that can be read. It holds:\n  {held}")
     table = pd.concat(parts.values(), ignore_index=True)
     table = table[list(dict.fromkeys([*COLUMNS, *table]))]
     table.attrs["skipped"] = tuple(skipped)

@@ -48,7 +48,7 @@ def of_values(fields: Fields, codes: list[Code]) -> Subject:
 
 def monitor(subentry: Subentry, pointer: str, fields: Fields, code: Code) -> Subject:
     """The value that was assumed to set the scale, if the entry names just one."""
-    found = {}
+    found: dict[str, Subject] = {}
     for _, item in subentry.codes("MONITOR", pointer):
         with suppress(Unusable):
             own, *others = terms(item["reaction"]) if item["reaction"] else [None, None]
