@@ -37,8 +37,8 @@ class Curve:
     @rows.setter
     def rows(self, rows: pd.DataFrame) -> None:
         self._rows = rows
-        values: list[Any] = rows.iloc[0].tolist()
-        self._first = first = dict(zip(rows.columns.tolist(), values, strict=True))
+        first: dict[str, Any] = dict(zip(rows.columns.tolist(), rows.iloc[0].tolist(), strict=True))
+        self._first = first
         self.dataset: str = first["dataset"]
         self.experiment: str = first.get("experiment", self.dataset)
         self.quantity: str = first["quantity"]
