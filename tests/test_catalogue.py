@@ -131,8 +131,8 @@ def test_every_annotation_has_a_reason_and_a_catalogued_entry():
 
 
 def test_every_annotation_names_data_that_exist(entries):
-    halves = catalogue.screened(), catalogue.screened_fragments()
-    held = {name for own in halves for name in (*own.table["dataset"], *own.excluded["dataset"])}
+    screened = catalogue.screened_whole()
+    held = {*screened.table["dataset"], *screened.excluded["dataset"]}
     names = {name[:length] for name in held for length in (5, 8, 10)}
     catalogued = annotations.records()
     grouped = [name for record in catalogued.pop("experiment") for name in record["entries"]]

@@ -239,6 +239,7 @@ def test_sets_that_the_prior_holds_are_known_under_any_name():
     np.testing.assert_array_equal(model.predict(CF).std, fymdn.predict(CF).std)
 
 
+@pytest.mark.full
 def test_no_catalogued_entry_counts_twice(entries):
     assert len(fymdn.evaluate(catalogue.as_reported()).sets) == len(fymdn.shipped().sets)
 

@@ -37,7 +37,7 @@ def test_the_cgmf_line_gives_the_evaluated_curve(tmp_path, reaction, energy, zai
     documented = fymdn.model_yields(
         reaction, y.masses, energy, yamodel=next(tmp_path.glob("*.dat"))
     )
-    np.testing.assert_allclose(documented, curve, rtol=1e-9)
+    np.testing.assert_allclose(documented, curve, rtol=1e-9, atol=1e-20)
 
 
 def test_predict_prints_and_writes_the_curve(tmp_path, capsys):

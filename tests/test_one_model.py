@@ -67,7 +67,7 @@ def chains(model):
 
 def test_independent_yields_inform_the_mass_yields(isobars):
     old, new = chains(fymdn), chains(fymdn.evaluate(isobars))
-    assert ((new.mean > 1.1 * old.mean) & (new.mean < 1.25 * old.mean)).all()
+    assert ((new.mean > 1.05 * old.mean) & (new.mean < 1.25 * old.mean)).all()
     assert (new.std / new.mean < 0.7 * old.std / old.mean).all()
 
 

@@ -284,13 +284,14 @@ def test_the_known_traps_of_the_real_products(entries):
     screened = catalogue.screened()
     assert set(actions(screened)) >= {
         *(("33158002", "duplicate"), ("33158006", "repeated"), ("22161002.2", "cumulative")),
-        *(("33106002", "fractional"), ("13345002", "scale"), ("22650004", "scale")),
+        *(("13345002", "scale"), ("22650004", "scale")),
         *(("22746003", "stage"), ("21543012", "catalogue"), ("22985005", "superseded")),
     }
     first = screened.table.groupby("dataset").first()
     assert first["instrument"][["10964002", "22130003", "22299002", "10723002"]].tolist() == [
         *("detector", "separator", "separator", "radiochemistry")
     ]
+    assert "33106002" in set(fymdn.measurements(quantity="fractional_cumulative_yield")["dataset"])
     assert first["reaction"]["33185005"] == "Cm-244(sf)"
     assert first["uncertainty"]["23054004"] < 0.1
     resolved = screened.table.query("instrument != 'detector'")
