@@ -32,6 +32,8 @@ class Fold(NamedTuple):
 
 
 def within_range(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the reactions, energies and quantities that the evaluation describes."""
+    table = table[table["quantity"].isin(quantities.FITTED)]
     keep = [
         in_range(Reaction.parse(r), e)
         for r, e in zip(table["reaction"], table["energy_mev"], strict=True)
@@ -55,7 +57,7 @@ def scored_sets(screened: Screened) -> pd.DataFrame:
     """
     parts = []
     for passed, table in ((True, screened.table), (False, screened.excluded)):
-        rows = with_kinds(table[table["quantity"].isin(quantities.FITTED)])
+        rows = with_kinds(within_range(table))
         needs_several = (rows["quantity"] == ELEMENT_YIELD) | (rows["scale"] == "relative")
         enough = ~needs_several | (rows.groupby(SET)["kind"].transform("size") >= _LEAST_POINTS)
         chosen = {
@@ -64,7 +66,7 @@ def scored_sets(screened: Screened) -> pd.DataFrame:
             **dict.fromkeys(OF_FRAGMENTS, enough & passed),
         }
         for kind, own in chosen.items():
-            sets = within_range(rows[own & (rows["kind"] == kind)].drop_duplicates(SET))
+            sets = rows[own & (rows["kind"] == kind)].drop_duplicates(SET)
             parts.append(sets[[*SET, "experiment", "kind"]].assign(passed=passed))
     return pd.concat(parts, ignore_index=True)
 
