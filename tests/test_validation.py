@@ -187,8 +187,7 @@ def test_the_committed_energies_and_charges_beat_the_rivals_with_honest_interval
     assert summary.loc[("experiment", "tke"), "error"] < 1.55
     assert summary.loc[("reaction", "tke"), "error"] < 2.1
     coverage = summary.loc["experiment"]
-    # Four of the seven experiments with fractional yields have too few points to weigh alone.
-    assert coverage["inside_95"].drop("fractional_yield").between(0.90, 0.98).all()
+    assert coverage["inside_95"].between(0.90, 0.98).all()
     assert (coverage["pooled_95"] > 0.90).all()
     for quantity, rivals in (("tke", 2), ("element_yield", 3)):
         own = committed[
