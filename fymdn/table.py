@@ -147,6 +147,11 @@ def correlation_of(rows: pd.DataFrame) -> Array | None:
     return matrix
 
 
+def is_complete(rows: pd.DataFrame) -> bool:
+    """Whether `evaluate` was told that these rows' errors are their whole budget."""
+    return "complete" in rows and bool(rows["complete"].eq(True).any())
+
+
 def checked_table(name: str, table: Any, required: Sequence[str]) -> pd.DataFrame:
     """A copy with standard reaction names, an energy on every row, and finite masses and yields."""
     if not isinstance(table, pd.DataFrame):

@@ -168,10 +168,10 @@ def test_exclude_takes_an_entry_or_an_experiment():
     sets = pd.DataFrame(
         {"dataset": ["22780002", "22780005.1", "a", "b"], "experiment": list("eexx")}
     )
-    assert sources.named(["22780", "b"], sets) == {"22780002", "22780005.1", "b"}
-    assert sources.named(["x"], sets) == {"a", "b"}
+    assert sources.named("exclude", ["22780", "b"], sets) == {"22780002", "22780005.1", "b"}
+    assert sources.named("exclude", ["x"], sets) == {"a", "b"}
     with pytest.raises(ValueError, match="'2278', which is no dataset"):
-        sources.named(["2278"], sets)
+        sources.named("exclude", ["2278"], sets)
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--prior", default="shipped", help="'shipped' (default), 'none', or a saved evaluation")
     add(
+        "--complete",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="this dataset's or experiment's errors are its whole budget",
+    )
+    add(
         "--ignore",
         action="append",
         default=[],

@@ -57,7 +57,8 @@ def evaluate(
     from fymdn import export
     from fymdn.notebook import runner
 
-    reading = {name: value for name, value in options.items() if name not in ("ignore", "exclude")}
+    steering = ("complete", "ignore", "exclude")
+    reading = {name: value for name, value in options.items() if name not in steering}
     _show_what_is_read(files, reading | {"covariance": covariance})
     results.refuse_to_replace([*files, *([covariance] if covariance else [])], out)
 

@@ -29,6 +29,7 @@ def evaluate(
     *,
     prior: Evaluation | str | PathLike[str] | None = "shipped",
     covariance: Mapping[str, Any] | None = None,
+    complete: Iterable[str] = (),
     ignore: Iterable[str] = (),
     exclude: Iterable[str] = (),
 ) -> Evaluation:
@@ -40,19 +41,23 @@ def evaluate(
         prior: The evaluation to update: the shipped one, another, or the path of a saved one.
             None uses the given data alone. A set that the prior holds is not counted again.
         covariance: `{dataset: matrix}`, absolute and in the order of that dataset's rows.
+        complete: Datasets, experiments or EXFOR entries of `table` whose errors, or covariance,
+            are their whole budget. They get no further errors, and never lose weight.
         ignore: Findings of `screen` not to act on.
         exclude: Datasets, experiments or EXFOR entries to leave out, of `table` or of the prior.
     """
     base, findings = resolved(prior), list[Finding]()
     if table is None:
-        rows, unwanted = pd.DataFrame(columns=[*COLUMNS, "pull"]), sources.named(exclude, base.sets)
+        rows = pd.DataFrame(columns=[*COLUMNS, "pull"])
+        unwanted = sources.named("exclude", exclude, base.sets)
         if not unwanted:
             raise ValueError("with no table, exclude must name datasets of the prior")
     else:
         table, findings = _with_covariances(measurement_table(table), covariance)
-        unwanted = sources.named(exclude, table, base.sets)
+        unwanted = sources.named("exclude", exclude, table, base.sets)
         screened = screen(table, ignore=ignore, exclude=unwanted & set(table["dataset"]))
         rows, findings = screened.table, findings + from_table(screened.findings)
+    rows = _declared(rows, sources.named("complete", complete, rows if table is None else table))
 
     leaving = base.sets["dataset"].isin(unwanted)
     for key in _keys(base.sets[leaving]):
@@ -104,6 +109,14 @@ def resolved(prior: Any) -> Evaluation:
     if not isinstance(prior, Evaluation):
         raise ValueError(f"prior is a {type(prior).__name__}; it must be an evaluation, or None")
     return prior
+
+
+def _declared(rows: pd.DataFrame, complete: set[str]) -> pd.DataFrame:
+    rows = rows.assign(complete=rows["dataset"].isin(complete))
+    if (lacking := rows["complete"] & rows["uncertainty"].isna()).any():
+        name = rows.loc[lacking, "dataset"].iloc[0]
+        raise ValueError(f"{name} is declared complete, so each of its rows needs an uncertainty")
+    return rows
 
 
 def _keys(table: pd.DataFrame) -> tuple[SetKey, ...]:

@@ -13,7 +13,7 @@ from fymdn.reactions import Reaction
 from fymdn.screening.comparisons import is_copy
 from fymdn.screening.curve import Curve
 from fymdn.screening.dependence import difference
-from fymdn.table import CURVE
+from fymdn.table import CURVE, is_complete
 
 SET = [*CURVE, "quantity", "stage"]
 VERDICT = ["reaction", "experiment", "measures"]  # what has one
@@ -70,6 +70,14 @@ def on(sets: pd.DataFrame, reaction: Reaction) -> pd.DataFrame:
     return sets[sets["reaction"].isin([str(replace(reaction, isomer=i)) for i in (False, True)])]
 
 
+def complete_on(added: pd.DataFrame, reaction: Reaction) -> dict[Reaction, pd.DataFrame]:
+    """Its rows whose errors are declared complete, if it has any."""
+    if not is_complete(added):
+        return {}
+    rows = on(added[added["complete"].eq(True)], reaction)
+    return {reaction: rows} if len(rows) else {}
+
+
 def by_reaction(
     table: pd.DataFrame, fitted_as: Callable[[Reaction], Reaction]
 ) -> dict[Reaction, pd.DataFrame]:
@@ -81,7 +89,7 @@ def with_measures(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(measures=[QUANTITIES[name].measures for name in table["quantity"]])
 
 
-def named(names: Iterable[str], *tables: pd.DataFrame) -> set[str]:
+def named(option: str, names: Iterable[str], *tables: pd.DataFrame) -> set[str]:
     """The datasets that these names stand for: their own, an experiment's or an EXFOR entry's."""
     known = pd.concat([table.reindex(columns=["dataset", "experiment"]) for table in tables])
     datasets, found = known["dataset"].astype(str), set()
@@ -93,8 +101,8 @@ def named(names: Iterable[str], *tables: pd.DataFrame) -> set[str]:
                 meant |= datasets.str.match(r"\d{8}") & datasets.str.startswith(name)
         if not meant.any():
             raise ValueError(
-                f"exclude names {name!r}, which is no dataset, experiment or EXFOR entry "
-                "of the data or of the prior"
+                f"{option} names {name!r}, which is no dataset, experiment or EXFOR entry "
+                f"of the data{' or of the prior' * (option == 'exclude')}"
             )
         found |= set(datasets[meant])
     return found
@@ -114,14 +122,14 @@ def original(
     # An EXFOR subentry is itself whatever was cut from it. A user's name proves nothing.
     same = (alike["dataset"] == new.dataset) & np.isclose(energies, new.energy, 1e-3, 0)
     if same.any() and new.codes("reference") - {"nan"} and re.match(r"\w\d{7}", new.dataset):
-        return alike[same].iloc[0], ""
+        return alike[same].iloc[0], _budget(added[among(added, alike[same])], rows)
     for i in np.flatnonzero(np.isclose(energies, new.energy, 0.1, 0.01)):
         sketch = sketched(old := alike[i : i + 1])
         top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
         if is_copy(Curve(top.assign(screened=True), set()), new):
             whole = added[among(added, old)]
             differs = difference(Curve(whole if len(whole) else sketch, set()), new)
-            return old.iloc[0], differs or _corrections(whole, rows)
+            return old.iloc[0], differs or _corrections(whole, rows) or _budget(whole, rows)
     return None
 
 
@@ -136,6 +144,15 @@ def _corrections(old: pd.DataFrame, new: pd.DataFrame) -> str:
     return (
         "" if same.all() or new["quantity"].iloc[0] == YIELD else f"{(~same).sum()} values differ"
     )
+
+
+def _budget(old: pd.DataFrame, new: pd.DataFrame) -> str:
+    if is_complete(old) != is_complete(new):
+        return f"its errors are {'now' if is_complete(new) else 'no longer'} declared complete"
+    if not is_complete(new):
+        return ""
+    same = len(old) == len(new) and np.allclose(old["uncertainty"], new["uncertainty"], _ROUNDED, 0)
+    return "" if same else "its errors are new"
 
 
 def catalogued(sets: pd.DataFrame, leaving: str, reaction: Reaction) -> pd.DataFrame:

@@ -212,8 +212,10 @@ def _contained(first: Curve, second: Curve) -> bool:
         same &= np.nan_to_num(short.errors)[:, None] == np.nan_to_num(long.errors)
         same &= len(short.masses) == len(long.masses)
     elif len(short.masses) < _TELLING_ROWS:
-        # Errors that differ tell two measurements apart. An unknown one does not.
+        # Errors that differ tell two measurements apart. One that a copy has dropped does not.
         same &= ~(np.abs(short.errors[:, None] - long.errors) > 0.01 * long.errors)
+        if long.settled and not short.settled and short.experiment != long.experiment:
+            same &= np.isnan(short.errors)[:, None] | ~np.isnan(long.errors)
     return bool(same.any(1).all())
 
 

@@ -5,13 +5,17 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from fymdn.evaluation.experiments.verdicts import AGREES, DISCREPANT, UNJUDGED, USABLE
+from fymdn.evaluation.experiments.verdicts import AGREES, CONFLICTING, DISCREPANT, UNJUDGED, USABLE
 
 from . import changes, digits
 from .markup import Html, joined, tag
 from .run import Run
 
 _STANDINGS = {
+    CONFLICTING: (
+        "conflicts with the rest, at full weight",
+        "conflict with the rest, at full weight",
+    ),
     DISCREPANT: ("is discrepant and got little weight", "are discrepant and got little weight"),
     USABLE: ("is usable but departs in places", "are usable but depart in places"),
     AGREES: ("agrees within the usual scatter", "agree within the usual scatter"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import verdicts
@@ -12,8 +13,9 @@ from fymdn.evaluation.experiments.forward.masses import seen
 from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.experiments.terms import ENERGIES
+from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.linear import Fit
-from fymdn.evaluation.inference.terms import EXPERIMENT, SET
+from fymdn.evaluation.inference.terms import EXPERIMENT, PRIVATE, SET
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
 from fymdn.quantities import YIELD
 
@@ -48,24 +50,27 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
 
     With `alone` there is no prior, so a lone experiment has nothing to be judged by.
     """
-    chi2, scatter = _chi2(fit), replace(scatter, sizes=fit.estimate.sizes)
+    scatter = replace(scatter, sizes=fit.estimate.sizes)
     sets, rows = fit.problem.observations, []
     on_reaction = Counter(reaction for reaction, _ in fit.problem.experiments)
     for (reaction, name), every in fit.problem.experiments.items():
-        without = None if alone and on_reaction[reaction] == 1 else fit.left_out(reaction, name)
+        without = fit.left_out(reaction, name)
+        chi2 = _chi2(fit, every, without)
         for measures in dict.fromkeys(sets[i].setup.kind.measures for i in every):
             own = [i for i in every if sets[i].setup.kind.measures == measures]
             # Its mean masses and neutrons come from the same events as its curves.
             curves = [i for i in own if sets[i].setup.quantity == YIELD]
             judged = curves or own
             blurred = [i for i in judged if sets[i].setup.blurs]
-            scale, scale_error = _term(fit, [i for i in curves if not sets[i].relative], "scale")
+            erring = [i for i in own if not sets[i].complete]
+            absolute = [i for i in curves if i in erring and not sets[i].relative]
+            scale, scale_error = _term(fit, absolute, "scale")
             points = sum(len(sets[i].values) for i in judged)
             misfit = sum(chi2[i] for i in judged) / points
             verdict = (
-                verdicts.judge([sets[i] for i in judged], without, scatter)
-                if without
-                else verdicts.ALONE
+                verdicts.ALONE
+                if alone and on_reaction[reaction] == 1
+                else verdicts.judge([sets[i] for i in judged], without, scatter)
             )
             if misfit > _UNCOVERED_CHI2 and any(np.isfinite(sets[i].errors).any() for i in own):
                 words = f"{verdict.words} Its stated errors do not cover its scatter."
@@ -73,10 +78,14 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
             rows.append(
                 (
                     *(sets[own[0]].rows["reaction"].iloc[0], name, measures, points),
-                    *(np.exp(scale), scale_error, *_shift(fit, blurred)),
+                    *(
+                        np.exp(scale),
+                        scale_error,
+                        *_shift(fit, [i for i in blurred if i in erring]),
+                    ),
                     *_resolution(fit, [i for i in blurred if i in curves]),
                     *_term(
-                        fit, [i for i in own if sets[i].setup.method == ENERGIES], "calibration"
+                        fit, [i for i in erring if sets[i].setup.method == ENERGIES], "calibration"
                     ),
                     *(misfit, *verdict, True),
                 )
@@ -138,28 +147,49 @@ def _pulls(fit: Fit[Observed], i: int) -> Array:
     item, line, kept = fit.problem.observations[i], fit.lines[i], _coefficients(fit, i)
     single: list[int] = []
     for term, places in item.layout.places.items():
-        if term.of == item.setup.method and term.basis.kind == "bumps":
+        if term.level in PRIVATE and term.basis.kind == "bumps":
             kept[places] = 0
         elif term.level == EXPERIMENT and item.setup.blurs and len(item.values) >= _FEWEST_TO_REFIT:
             single += list(places)
     misfit = line.residual + line.jacobian @ (
         fit.about[fit.problem.unknowns.of_observation[i]] - kept
     )
-    errors = np.where(np.isnan(item.errors), np.sqrt(fit.variances[i]), line.stated) + 1e-12
+    errors = _errors(fit, i)
     # Without the distortions, the single terms would have taken other values.
     design = line.jacobian[:, single] / errors[:, None]
     return misfit / errors - design @ np.linalg.lstsq(design, misfit / errors)[0]
 
 
-def _chi2(fit: Fit[Observed]) -> dict[int, float]:
-    """Each set's part of χ², with a supplied covariance in full."""
+def _chi2(fit: Fit[Observed], own: list[int], without: Gaussian) -> dict[int, float]:
+    """Each set's χ² from the evaluation `without` it, which sound data with true errors put at 1.
+
+    The covariance is the stated one, that evaluation's, and that of the experiment's single terms.
+    """
     chi2: dict[int, float] = {}
-    for own, correlation in fit.problem.leaves.values():
-        parts = [_pulls(fit, i) for i in own]
-        pulls = np.concatenate(parts)
-        weighted: np.ndarray = pulls
-        if correlation is not None:
-            weighted = np.linalg.solve(correlation + _RIDGE * np.eye(len(pulls)), pulls)
-        total = float(pulls @ weighted)
-        chi2 |= {i: total * len(part) / len(pulls) for i, part in zip(own, parts, strict=True)}
+    for tied, correlation in fit.problem.leaves.values():
+        if tied[0] not in own:
+            continue
+        misfits, common, single = zip(*(_departure(fit, i, without) for i in tied), strict=True)
+        misfit, doubt = np.concatenate(misfits), np.hstack([np.vstack(common), block_diag(*single)])
+        identity = np.eye(len(misfit))
+        stated = identity if correlation is None else correlation + _RIDGE * identity
+        total = float(misfit @ np.linalg.solve(stated + doubt @ doubt.T, misfit))
+        chi2 |= {i: total * len(fit.lines[i].residual) / len(misfit) for i in tied}
     return chi2
+
+
+def _departure(fit: Fit[Observed], i: int, without: Gaussian) -> tuple[Array, Array, Array]:
+    """Over the errors: the residuals, and roots of the evaluation's and the terms' covariance."""
+    item, line = fit.problem.observations[i], fit.lines[i]
+    places, count = fit.problem.unknowns.of_observation[i], len(without.mean)
+    misfit = line.residual + line.jacobian @ (fit.about[places] - item.setup.typical(without.mean))
+    single = item.layout.where(lambda term: term.level in PRIVATE and term.basis.kind != "bumps")
+    errors = _errors(fit, i)
+    slopes = line.jacobian / errors[:, None]
+    terms = (slopes * fit.scale[places])[:, single]
+    return misfit / errors, slopes[:, :count] @ without.root, terms
+
+
+def _errors(fit: Fit[Observed], i: int) -> Array:
+    unknown = np.isnan(fit.problem.observations[i].errors)
+    return np.where(unknown, np.sqrt(fit.variances[i]), fit.lines[i].stated) + 1e-12

@@ -11,7 +11,7 @@ import pandas as pd
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
+from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS, is_error
 from fymdn.evaluation.inference.observations import Leaf, Linearised, NoisePrior
 from fymdn.evaluation.inference.terms import SET, Layout, Term
 from fymdn.evaluation.nature.bases import PEAK
@@ -19,7 +19,7 @@ from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.model import Model
 from fymdn.quantities import INDEPENDENT_YIELD, OF_MASSES, PER_FISSION, QUANTITIES, YIELD
 from fymdn.reactions import Reaction
-from fymdn.table import correlation_of
+from fymdn.table import correlation_of, is_complete
 
 _MISSING_PRODUCT_ERROR = 0.08  # in log Y
 # A detector's yields are fitted linearly below about this many counts and in their logarithm
@@ -31,6 +31,7 @@ _MOST_RESCALING = 4  # of a stated variance, from the measured yield to the expe
 _ENERGY_STEP_MEV = 0.05  # sets this close in energy see one fission
 _BANDS_PER_ROOT_MEV = 2.5  # ν̄ and ⟨TKE⟩ are averaged in bands of energy, finer at low energy
 _UNEVEN = 8  # errors further apart than this factor would spoil such an average
+_NO_NOISE, _NO_TAILS = 1e-30, 10**9  # a variance and degrees of freedom, for a complete budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,18 @@ class Observed:
     def correlated(self) -> bool:
         return _has_covariance(self.rows)
 
+    @cached_property
+    def complete(self) -> bool:
+        return is_complete(self.rows)
+
+    @cached_property
+    def absent(self) -> np.ndarray:
+        """The places of the method's errors that this set has declared to be in its own."""
+        if not self.complete:
+            return np.zeros(0, int)
+        errors = self.layout.where(lambda term: term.of == self.setup.method and is_error(term))
+        return np.setdiff1d(errors, self.free)
+
     @property
     def layout(self) -> Layout:
         return self.setup.layout
@@ -86,6 +99,9 @@ class Observed:
     def noise_prior(self) -> NoisePrior:
         method = METHODS[self.setup.method]
         _, size, spread = np.transpose(method.noises)
+        if self.complete:
+            none = np.full(len(size), _NO_NOISE)
+            return NoisePrior(none, none, spread, _NO_TAILS)
         first = size**2
         if self.setup.blurs:
             first[0] = max((self.roughness - self.count) * PEAK, first[0] / 10)
@@ -96,8 +112,10 @@ class Observed:
         return replace(self, setup=replace(self.setup, about=evaluated))
 
     def linearise(self, x: Array, start: Array | None = None) -> Linearised:
-        setup = self.setup
+        setup, x = self.setup, x.copy()
+        x[self.absent] = 0
         expected, jacobian = setup.linearise(x)
+        jacobian[:, self.absent] = 0
         if start is not None and setup.blurs and len(places := setup.response.resolution.places):
             # The fine structure that this fit has found is partly this set's own noise, and would
             # always argue for a sharp detector. So resolution is judged on what was known before.
@@ -116,7 +134,7 @@ class Observed:
 
     def _stated(self, expected: Array) -> Array:
         stated = self.errors * self.scale.slope(self.values)
-        if single := self.setup.kind.errors:
+        if (single := self.setup.kind.errors) and not self.complete:
             return np.hypot(np.nan_to_num(stated, nan=single[0]), single[1])
         if self.setup.method == PRODUCTS:
             return np.nan_to_num(stated, nan=_MISSING_PRODUCT_ERROR)

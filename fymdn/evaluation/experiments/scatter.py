@@ -56,15 +56,17 @@ class Scatter:
         rng: np.random.Generator,
         *,
         floor: bool = False,
+        absent: np.ndarray | None = None,
     ) -> Array:
         """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
 
         With `floor`, the stated errors come on top of the noise that sets usually leave unstated.
+        The coefficients at the places `absent` are zero.
         """
-        x, scale = (
-            np.hstack([evaluated, self.terms(setup, len(evaluated), rng)]),
-            noise.scale_of(setup),
-        )
+        x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
+        if absent is not None:
+            x[:, absent] = 0
+        scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
             values, jacobian = setup.linearise(centre := setup.typical(evaluated.mean(0)))
             expected = scale.moved(values, (x - centre) @ jacobian.T)

@@ -24,6 +24,11 @@ COUNTERS, ENERGIES, CHARGES = "neutron counters", "energy detectors", "charge me
 CURVED = ("resolution", "strays", "background")
 
 
+def is_error(term: Term) -> bool:
+    """Whether an error budget can state it. A response and a spectrum are what was measured."""
+    return term.acts_on not in (*CURVED, "TKE blur") and term.name != "spectrum"
+
+
 class Noise(NamedTuple):
     """A variance size² population ** exponent that a set's stated errors leave out.
 

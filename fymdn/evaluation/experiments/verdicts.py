@@ -15,6 +15,7 @@ from fymdn.physics.zones import zones
 from fymdn.quantities import YIELD
 
 AGREES, USABLE, DISCREPANT, UNJUDGED = "agrees", "usable", "discrepant", "unjudged"
+CONFLICTING = "conflicting"  # discrepant, but with a complete budget, which keeps its weight
 _DRAWS = 1000
 # Below the first probability an experiment is discrepant, and below the second it gets a remark.
 _RARE, _NOTABLE = 0.04, 0.12
@@ -48,7 +49,9 @@ def judge(sets: Sequence[Observed], without: Gaussian, scatter: Scatter) -> Verd
     for item in sets[:: -(-len(sets) // _MOST_SETS)]:
         # One seed for all, as an experiment's sets share most of their terms.
         rng, energy = np.random.default_rng(1), item.setup.fission.energy_mev
-        draws = scatter.simulate(item.setup, evaluated, item.errors, rng, floor=True)
+        draws = scatter.simulate(
+            item.setup, evaluated, item.errors, rng, floor=not item.complete, absent=item.absent
+        )
         values = np.vstack([item.values, draws])
         if item.relative:
             values *= item.values.sum() / values.sum(1, keepdims=True)
@@ -69,6 +72,9 @@ def judge(sets: Sequence[Observed], without: Gaussian, scatter: Scatter) -> Verd
         if score >= min(_NAMED, sizes[:, 0].max()):
             named.setdefault(name, remark)
     said = "; ".join(list(named.values())[:_MOST_REMARKS])
+    if probability < _RARE and any(item.complete for item in sets):
+        words = f"Conflicting: {said}. Its errors are declared complete, so it keeps its weight."
+        return Verdict(probability, CONFLICTING, words)
     if probability < _RARE:
         return Verdict(probability, DISCREPANT, f"Discrepant: {said}.")
     return Verdict(probability, USABLE, f"Usable, but {said}.")

@@ -1,6 +1,7 @@
 """Drawn coefficients. One seed gives one draw of a whole evaluation, in all its quantities."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +9,13 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fymdn.checks import Array
+from fymdn.evaluation.experiments.observations import Observed
+from fymdn.evaluation.experiments.terms import COUNTERS, PRODUCTS
 from fymdn.evaluation.inference.terms import SHARED
 from fymdn.evaluation.nature.model import Model
 
 MOMENT_DRAWS = 2000
+_NEWTON_STEPS, _GIVE = 2, 0.01  # the latter is a share of the stated variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +23,18 @@ class Draws:
     """Of one reaction, as mean + root @ normal numbers, with a lower triangular root.
 
     The leading normal numbers are the same for every reaction: those of the shared terms, and of
-    the ensemble. The rest come from a stream that is named after the reaction.
+    the ensemble. The rest come from a stream that is named after the reaction. `exact` are its
+    observations that have a complete error budget.
     """
 
     model: Model
     reaction: str
     mean: Array
     root: Array
+    exact: Sequence[Observed] = ()
 
     def __call__(self, n: int, rng: np.random.Generator) -> Array:
-        return self.mean + self._normal(n, rng) @ self.root.T
+        return self._held(self._normal(n, rng) @ self.root.T)
 
     @cached_property
     def for_moments(self) -> Array:
@@ -36,7 +42,28 @@ class Draws:
         normal = self._normal(MOMENT_DRAWS // 2, np.random.default_rng(0))
         lower = np.linalg.cholesky(normal.T @ normal / len(normal))
         half = normal @ solve_triangular(lower, self.root.T, lower=True, trans="T")
-        return self.mean + np.vstack([half, -half])
+        return self._held(np.vstack([half, -half]))
+
+    def _held(self, moves: Array) -> Array:
+        """Coefficients that cancel to first order would still move a precise value to second.
+
+        So each draw takes the shortest way back to where the exact rows are linear in it.
+        """
+        x = self.mean + moves
+        if not (sets := [own for own in self.exact if own.setup.method in (PRODUCTS, COUNTERS)]):
+            return x
+        lines = [own.linearise(own.setup.typical(self.mean)) for own in sets]
+        jacobian = np.vstack([line.jacobian[:, : len(self.mean)] for line in lines])
+        reach, stated = jacobian @ self.root, np.concatenate([line.stated for line in lines])
+        gain = np.linalg.solve(reach @ reach.T + np.diag(_GIVE * stated**2), reach) @ self.root.T
+
+        def values(x: Array) -> Array:
+            return np.hstack([own.scale(own.setup.expect(own.setup.typical(x))[0]) for own in sets])
+
+        wanted = values(self.mean) + moves @ jacobian.T
+        for _ in range(_NEWTON_STEPS):
+            x = x + (wanted - values(x)) @ gain
+        return x
 
     def _normal(self, n: int, rng: np.random.Generator) -> Array:
         layout, seed = self.model.evaluated, int(rng.integers(2**63))

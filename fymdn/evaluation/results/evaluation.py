@@ -12,6 +12,7 @@ from fymdn import storage
 from fymdn.checks import finite_array
 from fymdn.evaluation import saving, sources
 from fymdn.evaluation.changes import Changes
+from fymdn.evaluation.experiments.observations import observe_all
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.posterior import Posterior
@@ -181,7 +182,8 @@ class Evaluation:
         if reaction not in self._draws:
             self.posterior.check(reaction)
             model, gaussian = self.posterior.model_for(reaction), self.posterior.gaussian(reaction)
-            self._draws[reaction] = Draws(model, str(reaction), *gaussian)
+            exact, _ = observe_all(model, sources.complete_on(self.added, reaction))
+            self._draws[reaction] = Draws(model, str(reaction), *gaussian, exact)
         return self._draws[reaction]
 
     def setup(self, rows: pd.DataFrame) -> tuple[Setup, Draws]:

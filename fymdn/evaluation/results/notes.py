@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn.evaluation import sources
-from fymdn.evaluation.experiments.verdicts import DISCREPANT
+from fymdn.evaluation.experiments.verdicts import CONFLICTING, DISCREPANT
 from fymdn.evaluation.nature.case import Case
 from fymdn.physics.chances import Chances
 from fymdn.physics.compound import excitation_mev
@@ -82,12 +82,12 @@ def of_masses(
             "Shares of the chances, before the fit: "
             f"{', '.join(f'{c.share:.0%}' for c in case.chances)}."
         )
-    if names := _overruled(experiments, reaction, masses=True):
+    if names := _latest(experiments, reaction, DISCREPANT, masses=True):
         notes.append(
             f"The prior or the other data overruled {names}: discrepant, and given little "
             "weight. To see those data alone, evaluate them with no prior."
         )
-    return tuple(notes)
+    return (*notes, *_conflicts(experiments, reaction, masses=True))
 
 
 def of_energies_and_charges(
@@ -103,14 +103,22 @@ def of_energies_and_charges(
             lacking.append(name)
     if lacking:
         notes.append(f"Not measured for {reaction}, so from the systematics: {', '.join(lacking)}.")
-    if names := _overruled(experiments, reaction, masses=False):
+    if names := _latest(experiments, reaction, DISCREPANT, masses=False):
         notes.append(f"The prior or the other data overruled {names}: discrepant.")
-    return tuple(notes)
+    return (*notes, *_conflicts(experiments, reaction, masses=False))
 
 
-def _overruled(experiments: pd.DataFrame, reaction: Reaction, masses: bool) -> str:
+def _conflicts(experiments: pd.DataFrame, reaction: Reaction, masses: bool) -> list[str]:
+    names = _latest(experiments, reaction, CONFLICTING, masses)
+    return [
+        f"The prior or the other data conflict with {names}, whose errors are declared complete. "
+        "One side's errors are too small, and so is this band."
+    ] * bool(names)
+
+
+def _latest(experiments: pd.DataFrame, reaction: Reaction, standing: str, masses: bool) -> str:
     judged = sources.on(experiments[experiments["latest"].astype(bool)], reaction)
-    chosen = (judged["standing"] == DISCREPANT) & ((judged["measures"] == OF_MASSES) == masses)
+    chosen = (judged["standing"] == standing) & ((judged["measures"] == OF_MASSES) == masses)
     return ", ".join(judged.loc[chosen, "experiment"].unique()[:5])
 
 
