@@ -129,6 +129,8 @@ SCHEMA = {
     "meaning": _MEANING,
     "curve_resolution_fwhm_u": float,
     "tail_ceiling_yield": float,
+    "valley_ceiling_yield": float,
+    "laxity_exponent": float,
     "systematics": OneOf(
         {
             "inputs": [OneOf(*systematics.INPUTS)],
@@ -163,6 +165,8 @@ def state(posterior: Posterior, changes: Changes, tables: dict[str, pd.DataFrame
         "meaning": _MEANING,
         "curve_resolution_fwhm_u": model.fwhm_u,
         "tail_ceiling_yield": model.tail_ceiling,
+        "valley_ceiling_yield": model.valley_ceiling,
+        "laxity_exponent": model.laxity_exponent,
         "systematics": {"modes_and_slopes_per_mev": source.lines}
         if isinstance(source, OwnModes)
         else {
@@ -242,6 +246,8 @@ def _model(saved: State) -> Model:
         Detector(**_read(saved["typical_detector"], _DETECTOR)),
         saved["curve_resolution_fwhm_u"],
         saved["tail_ceiling_yield"],
+        saved["valley_ceiling_yield"],
+        saved["laxity_exponent"],
     )
 
 

@@ -80,6 +80,8 @@ def _evaluation(old: State) -> State:
         | _MEANING,
         "terms": [term for part in parts for term in part.terms],
         "scission": laws[0] | {"balance_is_drawn": False} if laws else None,
+        "valley_ceiling_yield": 1e30,
+        "laxity_exponent": 0.0,
         "check_phases": phases,
         "reactions": reactions,
         "updated_reactions": updated,

@@ -16,6 +16,9 @@ _PEAK_ELEMENT, _PEAK_FRACTION = 0.18, 0.6
 # Yields by charge are compared in their logarithm down to this share of their distribution's top.
 # Below it a Gaussian in Z says little, and zeros occur.
 _CHARGE_KNEE = 0.05
+# The stated error of a usual product yield on the peak, its growth as yields fall, and the ratios
+# to it beyond which a statement says no more of an experiment.
+_USUAL_ERROR, _GROWTH, _RATIOS = 0.05, 0.2, (0.15, 3.0)
 
 
 class Scale(NamedTuple):
@@ -62,6 +65,16 @@ def unstated(setup: Setup, expected: Array) -> Array:
     if setup.charges is not None:  # their levels are in log Y
         shapes *= (events * _top(setup)) ** 2
     return shapes * (setup.kind.errors is None)
+
+
+def laxity(setup: Setup, values: Array, errors: Array) -> float:
+    """The factor on a set's own terms and unstated noise, from the precision that it states."""
+    known = (errors > 0) & (values > 0)
+    if (setup.method, setup.quantity) != (PRODUCTS, YIELD) or not known.any():
+        return 1.0
+    on_peak = (errors / values.clip(LEAST_PRODUCT) * (values.clip(0) / PEAK) ** _GROWTH)[known]
+    ratio = np.clip(np.median(on_peak) / _USUAL_ERROR, *_RATIOS)
+    return float(ratio**setup.fission.model.laxity_exponent)
 
 
 def _top(setup: Setup) -> Array:

@@ -11,7 +11,7 @@ import pandas as pd
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS, is_error
+from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
 from fymdn.evaluation.inference.observations import Leaf, Linearised, NoisePrior
 from fymdn.evaluation.inference.terms import SET, Layout, Term
 from fymdn.evaluation.nature.bases import PEAK
@@ -31,7 +31,7 @@ _MOST_RESCALING = 4  # of a stated variance, from the measured yield to the expe
 _ENERGY_STEP_MEV = 0.05  # sets this close in energy see one fission
 _BANDS_PER_ROOT_MEV = 2.5  # ν̄ and ⟨TKE⟩ are averaged in bands of energy, finer at low energy
 _UNEVEN = 8  # errors further apart than this factor would spoil such an average
-_NO_NOISE, _NO_TAILS = 1e-30, 10**9  # a variance and degrees of freedom, for a complete budget
+_NO_NOISE, _NO_TAILS = 1e-12, 10**9  # a factor and degrees of freedom, for a complete budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +70,15 @@ class Observed:
         return is_complete(self.rows)
 
     @cached_property
-    def absent(self) -> np.ndarray:
-        """The places of the method's errors that this set has declared to be in its own."""
-        if not self.complete:
-            return np.zeros(0, int)
-        errors = self.layout.where(lambda term: term.of == self.setup.method and is_error(term))
-        return np.setdiff1d(errors, self.free)
+    def laxity(self) -> float:
+        return 0.0 if self.complete else noise.laxity(self.setup, self.values, self.errors)
+
+    @cached_property
+    def factors(self) -> Array:
+        """On each coefficient, for what this set states of its errors."""
+        factors = np.ones(self.layout.size)
+        factors[np.setdiff1d(self.setup.error_places, self.free)] = self.laxity
+        return factors
 
     @property
     def layout(self) -> Layout:
@@ -99,10 +102,10 @@ class Observed:
     def noise_prior(self) -> NoisePrior:
         method = METHODS[self.setup.method]
         _, size, spread = np.transpose(method.noises)
-        if self.complete:
-            none = np.full(len(size), _NO_NOISE)
-            return NoisePrior(none, none, spread, _NO_TAILS)
+        size = size * max(self.laxity, _NO_NOISE)
         first = size**2
+        if self.complete:
+            return NoisePrior(first, first, spread, _NO_TAILS)
         if self.setup.blurs:
             first[0] = max((self.roughness - self.count) * PEAK, first[0] / 10)
         return NoisePrior(first, size**2, spread, method.point_tails)
@@ -112,10 +115,8 @@ class Observed:
         return replace(self, setup=replace(self.setup, about=evaluated))
 
     def linearise(self, x: Array, start: Array | None = None) -> Linearised:
-        setup, x = self.setup, x.copy()
-        x[self.absent] = 0
+        setup, x = self.setup, x * self.factors
         expected, jacobian = setup.linearise(x)
-        jacobian[:, self.absent] = 0
         if start is not None and setup.blurs and len(places := setup.response.resolution.places):
             # The fine structure that this fit has found is partly this set's own noise, and would
             # always argue for a sharp detector. So resolution is judged on what was known before.
@@ -127,7 +128,7 @@ class Observed:
         return Linearised(
             expected,
             self.scale(self.values) - self.scale(expected),
-            jacobian * slope[:, None],
+            jacobian * self.factors * slope[:, None],
             np.nan_to_num(self._stated(expected)),
             noise.unstated(setup, expected) * slope**2,
         )

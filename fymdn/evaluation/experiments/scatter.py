@@ -8,7 +8,7 @@ import numpy as np
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.experiments.terms import METHODS
+from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
 from fymdn.evaluation.inference.terms import PRIVATE, TAILS
 
 
@@ -56,16 +56,17 @@ class Scatter:
         rng: np.random.Generator,
         *,
         floor: bool = False,
-        absent: np.ndarray | None = None,
+        laxity: float | None = None,
     ) -> Array:
         """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
 
         With `floor`, the stated errors come on top of the noise that sets usually leave unstated.
-        The coefficients at the places `absent` are zero.
+        `laxity` multiplies that and the method's errors. By default it follows from `errors`.
         """
         x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
-        if absent is not None:
-            x[:, absent] = 0
+        if laxity is None and np.isfinite(errors).any() and setup.method == PRODUCTS:
+            laxity = noise.laxity(setup, setup.expect(setup.typical(evaluated.mean(0)))[0], errors)
+        x[:, setup.error_places] *= 1 if laxity is None else laxity
         scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
             values, jacobian = setup.linearise(centre := setup.typical(evaluated.mean(0)))

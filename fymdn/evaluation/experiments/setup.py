@@ -107,6 +107,11 @@ class Setup:
         lacking = self.layout.size - evaluated.shape[-1]
         return np.concatenate([evaluated, np.zeros((*evaluated.shape[:-1], lacking))], -1)
 
+    @cached_property
+    def error_places(self) -> np.ndarray:
+        """Of the method's terms that an error budget can state."""
+        return self.layout.where(lambda term: term.of == self.method and terms.is_error(term))
+
     def effect(self, acts_on: str) -> Effect:
         """Of the method's terms, on the whole masses."""
         if acts_on not in self._effects:

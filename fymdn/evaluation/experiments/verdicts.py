@@ -50,7 +50,7 @@ def judge(sets: Sequence[Observed], without: Gaussian, scatter: Scatter) -> Verd
         # One seed for all, as an experiment's sets share most of their terms.
         rng, energy = np.random.default_rng(1), item.setup.fission.energy_mev
         draws = scatter.simulate(
-            item.setup, evaluated, item.errors, rng, floor=not item.complete, absent=item.absent
+            item.setup, evaluated, item.errors, rng, floor=True, laxity=item.laxity
         )
         values = np.vstack([item.values, draws])
         if item.relative:

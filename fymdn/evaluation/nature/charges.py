@@ -11,11 +11,13 @@ from fymdn.checks import Array
 from fymdn.evaluation.inference.terms import Effect
 from fymdn.evaluation.nature.bases import Reference
 from fymdn.evaluation.nature.case import Case
+from fymdn.physics.neutrons import COUNTS
 from fymdn.quantities import OF_CHARGES
 
 LAWS = ("polarisation", "log charge width", "log pairing", "light pairing", "tin shell")
 _REACH = 4  # charges to either side of the parent's density: beyond it p is under 1e-9
 _TIN = 50
+NEUTRON_NUMBERS = np.arange(20.0, 120)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,26 @@ class Charges:
         p, scores = self._with_scores(x, own)
         slopes = [p * (score - (p * score).sum(-1, keepdims=True)) for score in scores]
         return p, np.stack(slopes, -1)
+
+    @cached_property
+    def product_neutrons(self) -> np.ndarray:
+        """(masses, 9, n): the place in NEUTRON_NUMBERS of what each fragment leaves."""
+        numbers = (self.case.masses[:, None] - self.charges)[..., None] - COUNTS
+        return (numbers - NEUTRON_NUMBERS[0]).clip(0, len(NEUTRON_NUMBERS) - 1).astype(int)
+
+    @cached_property
+    def favour(self) -> Effect:
+        """Of evaporation for ending at each of NEUTRON_NUMBERS. It ties n to Z at one mass."""
+        reference = Reference.flat(NEUTRON_NUMBERS, self.case.chances[0], self.case.energy_mev)
+        return self.case.effect(OF_CHARGES, "favour", reference)
+
+    def with_neutrons(self, x: Array, weights: Array) -> Array:
+        """P(Z, n | A) as (..., masses, 9, n), from P(n | A). Both margins stay as they were."""
+        p, weights = self(x)[..., None], np.moveaxis(weights, 0, -1)[..., None, :]
+        favour = self.favour(x)[..., self.product_neutrons]
+        favour -= (favour * weights).sum(-1, keepdims=True)
+        favour -= (favour * p).sum(-2, keepdims=True)
+        return p * weights * (1 + favour).clip(0)
 
     @cached_property
     def effects(self) -> dict[str, Effect]:

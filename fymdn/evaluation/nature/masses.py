@@ -68,13 +68,14 @@ class MassYields:
 
     @cached_property
     def _ceilings(self) -> list[Array]:
-        """On each chance's log Y. Wide Gaussian terms would now and then raise a peak in a tail."""
+        """On each chance's log Y. Wide Gaussian terms would now and then raise a false peak."""
         case, ceilings = self.case, []
         distance = np.abs(case.masses - case.reaction.compound_mass / 2)
         for log_curve, _ in self._nuclei:
-            tail = (distance > distance[log_curve.argmax()]) & (log_curve < np.log(_TAIL_YIELD))
-            ceiling = (log_curve + np.log(case.model.tail_ceiling)) / 2
-            ceilings.append(np.where(tail, ceiling, np.inf))
+            outer = distance > distance[log_curve.argmax()]
+            top = np.where(outer, case.model.tail_ceiling, case.model.valley_ceiling)
+            low = log_curve < np.log(_TAIL_YIELD)
+            ceilings.append(np.where(low, (log_curve + np.log(top)) / 2, np.inf))
         return ceilings
 
     def _nucleus(self, chance: Chance) -> tuple[Array, Effect]:

@@ -49,6 +49,8 @@ class Model:
         sawtooth: None if the model knows nothing of neutrons.
         fwhm_u: The mass resolution that is folded into its curves: 0 for yields as emitted.
         tail_ceiling: A far tail cannot exceed the geometric mean of its systematics and this yield.
+        valley_ceiling: The same for a deep valley.
+        laxity_exponent: A product set's own errors go as this power of those that it states.
     """
 
     systematics: Systematics | OwnModes
@@ -59,6 +61,8 @@ class Model:
     detector: Detector = field(default_factory=Detector)
     fwhm_u: float = 0.0
     tail_ceiling: float = 0.05
+    valley_ceiling: float = 0.05
+    laxity_exponent: float = 0.7
 
     @cached_property
     def has_fragments(self) -> bool:

@@ -15,11 +15,15 @@ from fymdn.quantities import OF_NEUTRONS
 
 @dataclass(frozen=True, eq=False)
 class Neutrons:
-    """A Gaussian on the whole numbers, whose location the terms move. It serves all chances."""
+    """A Gaussian on the whole numbers, whose location `effect` moves. It serves all chances.
+
+    Evaporation ends sooner at a well-bound product, so `favour` weighs each n by the mass it leaves.
+    """
 
     location: Array
     variance: Array
     effect: Effect
+    favour: Effect
 
     @classmethod
     def of(cls, case: Case, curves: Sequence[Array]) -> "Neutrons":
@@ -37,44 +41,52 @@ class Neutrons:
         reference = case.reference(shares @ curves, trend=trend)
         heat = shares @ [chance.excitation_mev for chance in chances]
         reference = replace(reference, nucleus=reference.nucleus._replace(excitation_mev=heat))
-        effect = case.effect(OF_NEUTRONS, "neutrons", reference)
-        return cls(location_for(mean, variance), variance, effect)
+        effects = (case.effect(OF_NEUTRONS, on, reference) for on in ("neutrons", "log favour"))
+        return cls(location_for(mean, variance), variance, *effects)
 
     def __call__(self, x: Array) -> tuple[Array, PullBack]:
         """ν(A), against the pre-neutron mass."""
-        weights = self.multiplicities(x)
-        mean = np.tensordot(COUNTS, weights, 1)
-        return mean, lambda response, jacobian: self.effect.pull_back(
-            response * (COUNTS**2 @ weights - mean**2) / self.variance, jacobian
+        weights, to_weights = self.multiplicities(x)
+        return np.tensordot(COUNTS, weights, 1), lambda response, jacobian: to_weights(
+            COUNTS[:, None, None] * response, jacobian
         )
 
-    def multiplicities(self, x: Array) -> Array:
-        """P(n | A) as (n, ..., masses)."""
-        return multiplicities(self.location + self.effect(x), self.variance)
+    def multiplicities(self, x: Array) -> tuple[Array, PullBack]:
+        """P(n | A) as (n, ..., masses). The pull-back takes (n, rows, masses)."""
+        weights = multiplicities(self.location + self.effect(x), self.variance)
+        weights *= of_products(np.exp(self.favour(x)))
+        weights /= weights.sum(0)
+
+        def pull_back(response: Array, jacobian: Array) -> None:
+            to_logs = response * weights[:, None]
+            to_logs -= to_logs.sum(0) * weights[:, None]
+            self.effect.pull_back(np.tensordot(COUNTS, to_logs, 1) / self.variance, jacobian)
+            self.favour.pull_back(to_products(to_logs), jacobian)
+
+        return weights, pull_back
 
     def products(self, x: Array, before: Array, to_before: PullBack) -> tuple[Array, PullBack]:
         """Y(A) after the neutrons, from that before them."""
-        weights, after, count = self.multiplicities(x), np.zeros_like(before), len(self.location)
-        for n in COUNTS:
-            moved = before * weights[n]
-            after[..., : count - n] += moved[..., n:]
-            after[..., 0] += moved[..., :n].sum(-1)  # what would leave the masses
+        weights, to_weights = self.multiplicities(x)
 
         def pull_back(response: Array, jacobian: Array) -> None:
-            moves, slopes = self.transfer(x)
-            to_before(response @ moves, jacobian)
-            self.effect.pull_back(response @ slopes * before, jacobian)
+            each = of_products(response)
+            to_before(np.einsum("nrm,nm->rm", each, weights), jacobian)
+            to_weights(each * before, jacobian)
 
-        return after, pull_back
+        return to_products(weights * before), pull_back
 
-    def transfer(self, x: Array) -> Array:
-        """The share of each mass that goes to each product, and its slope in that mass's location.
 
-        Both are (products, masses), for one x.
-        """
-        weights, count = self.multiplicities(x), len(self.location)
-        slopes = weights * (COUNTS[:, None] - COUNTS @ weights) / self.variance
-        both, whole = np.zeros((2, count, count)), np.arange(count)
-        for n in COUNTS:
-            both[:, (whole - n).clip(0), whole] += weights[n], slopes[n]
-        return both
+def of_products(values: Array) -> Array:
+    """(n, ..., masses): the value at the product that each fragment leaves with n neutrons."""
+    whole = np.arange(values.shape[-1])
+    return np.array([values[..., (whole - n).clip(0)] for n in COUNTS])
+
+
+def to_products(values: Array) -> Array:
+    """The transpose: sums over n by the product's mass. What would leave the masses stays first."""
+    after, count = np.zeros_like(values[0]), values.shape[-1]
+    for n, own in enumerate(values):
+        after[..., : count - n] += own[..., n:]
+        after[..., 0] += own[..., :n].sum(-1)
+    return after

@@ -1,5 +1,7 @@
 """Charges. Each quantity is a weighted sum over Y(A, Z), or a ratio of two."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fymdn.checks import Array
@@ -7,9 +9,12 @@ from fymdn.evaluation.experiments.forward import Expected, scaled
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.inference.terms import Effect
 from fymdn.evaluation.nature.bases import Reference
+from fymdn.evaluation.nature.charges import NEUTRON_NUMBERS, Charges
+from fymdn.evaluation.nature.neutrons import of_products
 from fymdn.quantities import POST_NEUTRON
 
 _TINY = 1e-200  # keeps a ratio finite where no fragment is
+_OWN_LAWS = ("polarisation", "log charge width")
 _ELEMENTS = np.arange(100.0)
 
 
@@ -48,32 +53,62 @@ def _summed(setup: Setup, x: Array, at: Array, after_neutrons: bool) -> Expected
     """Σ at(A) Y(A, Z) over A, at each row's Z. If the rows name none, Σ Z of that."""
     fission = setup.fission
     parts, to_parts = fission.pre_neutron.by_chance(x)
-    sources, slopes = at @ fission.neutrons.transfer(x) if after_neutrons else (at, None)
-    own = {law: setup.effect(law) for law in ("polarisation", "log charge width")}
-    nuclei = []
-    for nucleus in fission.charges:
-        p, to_laws = nucleus.linearise(x, own)
-        counted = np.broadcast_to(nucleus.charges, (len(at), *p.shape))
-        if setup.charges is not None:
-            counted = counted == setup.charges[:, None, None]
-        # (1 + laws, rows, masses): what each row counts of a mass, and its derivatives.
-        nuclei.append((counted.transpose(1, 0, 2) @ np.dstack([p, to_laws])).T)
-    by_mass = sum(yields * counted[0] for yields, counted in zip(parts, nuclei, strict=True))
+    weights, to_weights = fission.neutrons.multiplicities(x)
+    # These are all (masses, rows, n or Z), and `_mean` takes the last axis away.
+    by_n = (of_products(at) if after_neutrons else np.broadcast_to(at, (len(weights), *at.shape))).T
+    weights, own = weights.T[:, None], {law: setup.effect(law) for law in _OWN_LAWS}
+    of_n = _mean(by_n, weights)
 
-    def pull_back(response: Array, jacobian: Array) -> None:
-        responses = [response @ (sources * counted) for counted in nuclei]
-        to_parts([each[0] for each in responses], jacobian)
-        for nucleus, yields, each in zip(fission.charges, parts, responses, strict=True):
-            for (law, effect), to_law in zip(
-                nucleus.effects.items(), each[1:] * yields, strict=True
-            ):
+    def of_nucleus(nucleus: Charges) -> tuple[Array, Callable[[Array, Array, Array], Array]]:
+        p, to_laws = nucleus.linearise(x, own)
+        p, by_z = p[:, None], nucleus.charges[:, None]
+        if setup.charges is not None:
+            by_z = by_z == setup.charges[:, None]
+        of_z, favour = _mean(by_z, p), nucleus.favour(x)[nucleus.product_neutrons]
+        # As in `Charges.with_neutrons`, the favour acts only between the departures from the means.
+        from_z, from_n = p * (by_z - of_z), weights * (by_n - of_n)
+        on_z, on_n = from_n @ favour.transpose(0, 2, 1), from_z @ favour
+
+        def pull_back(yields: Array, response: Array, jacobian: Array) -> Array:
+            """Returns the rows' slopes in P(n | A)."""
+            yields = yields[:, None, None]
+            to_p = by_z * (of_n - _mean(on_z, p)) + (by_z - of_z) * on_z
+            slopes = response @ (yields * to_p @ to_laws).T
+            for (law, effect), to_law in zip(nucleus.effects.items(), slopes, strict=True):
                 effect.pull_back(to_law, jacobian)
                 if law in own:
                     own[law].pull_back(to_law, jacobian)
-        if slopes is not None:
-            fission.neutrons.effect.pull_back(response @ (slopes * by_mass), jacobian)
+            if after_neutrons:
+                to_favour = _by_neutrons(nucleus, yields * from_z, from_n)
+                nucleus.favour.pull_back(response @ to_favour, jacobian)
+            return yields * (by_n * (of_z - _mean(on_n, weights)) + (by_n - of_n) * on_n)
 
-    return (sources * by_mass).sum(1), pull_back
+        return (of_z * of_n + _mean(from_z, on_z))[..., 0].T, pull_back
+
+    counted, to_nuclei = zip(*map(of_nucleus, fission.charges), strict=True)
+
+    def pull_back(response: Array, jacobian: Array) -> None:
+        to_parts([response @ own for own in counted], jacobian)
+        both = zip(to_nuclei, parts, strict=True)
+        to_n = np.sum([each(yields, response, jacobian) for each, yields in both], axis=0)
+        if after_neutrons:
+            to_weights(response @ to_n.T, jacobian)
+
+    return np.einsum("krm,km->r", counted, parts), pull_back
+
+
+def _mean(values: Array, weights: Array) -> Array:
+    return (values * weights).sum(-1, keepdims=True)
+
+
+def _by_neutrons(nucleus: Charges, by_z: Array, by_n: Array) -> Array:
+    """(rows, NEUTRON_NUMBERS): the sum of by_z × by_n over all that leaves a product of that N."""
+    masses, rows = np.nonzero(by_n.any(-1))
+    sums = np.zeros((by_n.shape[1], len(NEUTRON_NUMBERS)))
+    cells = np.broadcast_to(by_z, (*by_n.shape[:2], by_z.shape[2]))[masses, rows, :, None]
+    places = rows[:, None, None], nucleus.product_neutrons[masses]
+    np.add.at(sums, places, cells * by_n[masses, rows, None])
+    return sums
 
 
 def _by_element(setup: Setup) -> Effect:
