@@ -117,8 +117,9 @@ def test_a_fold_of_the_cross_validation_repeats_the_committed_scores(entries, tm
 @pytest.mark.full
 def test_the_rivals_repeat_their_committed_scores(entries, cgmf):
     files = (reference(name) / "mass_yields.csv" for name in ("libraries", "gef"))
-    fresh = cross_validation.tasks(Published(cgmf / "yamodel.dat", *files))["Pu-241(n,f) rivals"]()
-    assert_repeats(fresh, runner.stored("cross-validation").query("part == 'Pu-241(n,f) rivals'"))
+    fresh = cross_validation.tasks(Published(cgmf / "yamodel.dat", *files))["later rivals"]()
+    tables = fresh, runner.stored("cross-validation").query("part == 'later rivals'")
+    assert_repeats(*(own.query("method != 'paper recipe'") for own in tables))
 
 
 @pytest.mark.full

@@ -21,6 +21,7 @@ DRAWS = 1000
 class Forecast(NamedTuple):
     mean: Array
     draws: Array | None = None  # (DRAWS, masses) of a new measurement
+    as_stated: Array | None = None  # the same, for one as precise as the set says it is
 
 
 class Asked(NamedTuple):
@@ -30,6 +31,7 @@ class Asked(NamedTuple):
     energy: float
     masses: Array
     rows: pd.DataFrame  # without their values
+    precision: Array | float = np.nan  # the stated errors over the values
 
     @property
     def first(self) -> pd.Series:

@@ -1,4 +1,4 @@
-"""The cross-validation of all quantities: hold out whole experiments, then whole reactions."""
+"""The cross-validation of all quantities: hold out whole experiments, years or reactions."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 import fymdn
 from fymdn import catalogue
+from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.forward.masses import seen
 from fymdn.evaluation.refit import refit
 from fymdn.evaluation.results.evaluation import Evaluation
@@ -17,7 +18,7 @@ from fymdn.screening import Screened
 
 from . import baselines, folds, runner, scores
 from .baselines import DRAWS, Asked, Forecast, Method
-from .folds import DETECTORS, SET, Fold
+from .folds import DETECTORS, PRODUCTS, SET, Fold
 from .published import Published
 
 # Each baseline with a setting tries them all, and is reported at its best.
@@ -41,8 +42,11 @@ def split(screened: Screened, fold: Fold) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows to train on, and the held-out sets, with the curves that screening excluded."""
     training = screened.table[~screened.table[fold.column].isin(fold.values)]
     sets = folds.scored_sets(screened)
-    sets = sets[sets[fold.column].isin(fold.values) & sets["kind"].isin(fold.kinds)]
+    sets = sets[sets["kind"].isin(fold.kinds)]
     every = pd.concat([screened.table.assign(passed=True), screened.excluded.assign(passed=False)])
+    # A series that began before the cut is not a later experiment.
+    unseen = fold.column != "year" or ~every["experiment"].isin(training["experiment"])
+    every = every[every[fold.column].isin(fold.values) & unseen]
     held = folds.with_kinds(every).merge(sets[[*SET, "kind", "passed"]])
     masses = held["quantity"] == YIELD
     return training, pd.concat([held[masses], _with_scored(held[~masses])], ignore_index=True)
@@ -103,7 +107,9 @@ def score_rivals(screened: Screened, fold: Fold, published: Published) -> pd.Dat
         for window in NEAREST_WINDOWS_MEV:
             name = "nearest measurements", f"within {window:g} MeV"
             fitted[name] = baselines.nearest_mean(in_range, window)
-    scored = [score_sets(curves, fitted), score_sets(held, published.methods())]
+    # Published values do not depend on the fold, and a reaction's are compared only for curves.
+    asked = curves if fold.column == "reaction" else held
+    scored = [score_sets(curves, fitted), score_sets(asked, published.methods())]
     return pd.concat(scored, ignore_index=True).assign(held_out=fold.column)
 
 
@@ -114,7 +120,9 @@ def score_sets(held: pd.DataFrame, methods: Methods) -> pd.DataFrame:
         # Only empty bins lie this far out, beyond any model's support.
         rows = rows[~((rows["mass"] - reaction.compound_mass / 2).abs() > 65)]
         labels = first[[*SET, "experiment", "kind", "passed", "energy_spread_mev"]].to_dict()
-        asked = Asked(reaction, energy, rows["mass"].to_numpy(), rows.drop(columns="yield"))
+        precision = (rows["uncertainty"] / rows["yield"].where(rows["yield"] > 0)).to_numpy()
+        masses, told = rows["mass"].to_numpy(), rows.drop(columns="yield")
+        asked = Asked(reaction, energy, masses, told, precision)
         for (method, variant), predict in methods.items():
             if len(rows) and (forecast := predict(asked)):
                 score = scores.score(rows, forecast)
@@ -126,6 +134,7 @@ def forecaster(evaluation: Evaluation) -> Method:
     """As an experiment of that kind would measure it.
 
     Of mass yields it is told no resolution, bin or error, as the rivals have no use for them.
+    A product set gets a second interval, for the typical precision that it states.
     """
 
     def forecast(asked: Asked) -> Forecast:
@@ -140,6 +149,11 @@ def forecaster(evaluation: Evaluation) -> Method:
             mean = setup.expect(setup.typical(draws.mean))[0]
         errors = rows["uncertainty"].to_numpy(float)
         scatter = evaluation.posterior.scatter
-        return Forecast(mean, scatter.simulate(setup, draws(DRAWS, rng), errors, rng, floor=True))
+        simulated = partial(scatter.simulate, setup, draws(DRAWS, rng), errors, rng, floor=True)
+        blind = simulated()
+        if asked.first["kind"] != PRODUCTS:
+            return Forecast(mean, blind)
+        laxity = noise.laxity(setup, mean, mean * asked.precision)
+        return Forecast(mean, blind, simulated(laxity=laxity))
 
     return forecast

@@ -1,5 +1,6 @@
 """Which sets are scored, and which fold holds each out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ OF_FRAGMENTS = (quantities.OF_ENERGIES, quantities.OF_CHARGES)
 KINDS = (*OF_MASSES, *OF_FRAGMENTS)
 SET = [*CURVE, "quantity"]
 FOLDS = 10
+LAST_YEAR = 1993  # of the measurements that ENDF/B's yields were fitted to
 SCORED_YIELD, LEAST_YIELD = 1e-3, 1e-6
 WELL_MEASURED = 3  # experiments
 # Fewer elements are no distribution, and fewer relative values say little once they are scaled.
@@ -27,7 +29,7 @@ class Fold(NamedTuple):
     """All rows with these `values` in the `column` are held out, and those of `kinds` scored."""
 
     column: str
-    values: list[str]
+    values: Sequence[str | int]
     kinds: tuple[str, ...] = KINDS
 
 
@@ -72,13 +74,14 @@ def scored_sets(screened: Screened) -> pd.DataFrame:
 
 
 def folds(sets: pd.DataFrame) -> dict[str, Fold]:
-    """Ten of whole experiments, and one for each reaction that is well measured in some kind."""
+    """Ten of whole experiments, one of later years, and one for each well-measured reaction."""
     masses = sets[sets["kind"].isin(OF_MASSES)]
     others = sets[~sets["experiment"].isin(masses["experiment"])]
     # Dealt first, the experiments with curves spread evenly over the folds.
     rank = others["kind"].map(KINDS.index) * 2 + ~others["quantity"].isin([TKE, ELEMENT_YIELD])
     dealt = zip(_dealt(masses), _dealt(others.assign(kind=rank)), strict=True)
     found = {f"experiments-{i}": Fold("experiment", a + b) for i, (a, b) in enumerate(dealt)}
+    found["later"] = Fold("year", range(LAST_YEAR + 1, 2100))
     for name, own in sets[sets["passed"]].groupby("reaction"):
         kinds = [
             quantities.QUANTITIES[q].part for q in (TKE, ELEMENT_YIELD) if q in set(own["quantity"])

@@ -1,8 +1,9 @@
 """Other people's published values as rivals: CGMF, GEF and the libraries. None is trained on."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,14 @@ from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
 from fymdn.export.cgmf.tkemodel import Line, read_tkemodel
 from fymdn.physics.neutrons import after_delayed
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
-from fymdn.quantities import ELEMENT_YIELD, MEAN_TKE, RADIOCHEMISTRY, TKE
+from fymdn.quantities import (
+    ELEMENT_YIELD,
+    INDEPENDENT_YIELD,
+    MEAN_TKE,
+    POST_NEUTRON,
+    RADIOCHEMISTRY,
+    TKE,
+)
 from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
 
 from .baselines import Asked, Forecast, Method
@@ -24,10 +32,16 @@ _REACH_MEV = 1.5  # beyond a table's first and last energy
 # A library's "fast" energy stands for a reactor or fission spectrum, whatever its mean.
 _FAST_MEV, _BROAD_MEV, _HOTTEST_FAST_MEV = 0.5, 0.5, 4.0
 _PLACES = np.arange(201)  # masses or charges
+_NUCLIDES = 100 * len(_PLACES)
+_BETWEEN: dict[str, Callable[[Array, Array], Array]] = {
+    "linear": lambda weights, curves: weights @ curves,
+    "logarithmic": lambda weights, curves: np.exp(weights @ np.log(curves + 1e-30)),
+    "linear in the root": lambda weights, curves: (weights @ np.sqrt(curves)) ** 2,
+}
 
 
 class Published(NamedTuple):
-    """Their files of masses. Each is scored if it is given, and so is its neighbour in `beside`."""
+    """Their files of masses. Each is scored if it is given, as are its neighbours in `beside`."""
 
     yamodel: Path | None = None
     libraries: Path | None = None
@@ -36,11 +50,12 @@ class Published(NamedTuple):
     @property
     def beside(self) -> dict[str, Path]:
         names = {
-            "yamodel": "tkemodel.dat",
-            "libraries": "charge_yields.csv",
-            "gef": "charge_yields.csv",
+            "yamodel": (self.yamodel, "tkemodel.dat"),
+            "libraries": (self.libraries, "charge_yields.csv"),
+            "nuclides": (self.libraries, "nuclide_yields.csv"),
+            "gef": (self.gef, "charge_yields.csv"),
         }
-        paths = {key: path.with_name(names[key]) for key, path in self._asdict().items() if path}
+        paths = {key: path.with_name(name) for key, (path, name) in names.items() if path}
         return {key: path for key, path in paths.items() if path.exists()}
 
     def methods(self) -> dict[tuple[str, str], Method]:
@@ -60,9 +75,8 @@ class Published(NamedTuple):
                 found["GEF 2016", "energies, folded"] = partial(energies, GEF_FWHM_U)
                 found["GEF 2016", "energies, as emitted"] = partial(energies, 0)
         if self.libraries:
-            for name, own in pd.read_csv(self.libraries).groupby("library"):
-                found[name, "products"] = partial(_products, _Table.of(own, "mass", "yield", True))
-        for key in self.beside.keys() - {"yamodel"}:
+            found |= self._libraries(pd.read_csv(self.libraries))
+        for key in self.beside.keys() & {"libraries", "gef"}:
             rows = pd.read_csv(self.beside[key])
             for name, own in rows.assign(library=rows.get("library", "GEF 2016")).groupby(
                 "library"
@@ -71,17 +85,37 @@ class Published(NamedTuple):
                 found[name, "elements"] = partial(_elements, table)
         return dict(sorted(found.items()))
 
+    def _libraries(self, masses: pd.DataFrame) -> dict[tuple[str, str], Method]:
+        """One that is given only by nuclide is summed to its masses."""
+        sums, found = dict(list(masses.groupby("library"))), dict[tuple[str, str], Method]()
+        if "nuclides" in self.beside:
+            for name, own in pd.read_csv(self.beside["nuclides"]).groupby("library"):
+                own = own.assign(**{"yield": own["independent"], "nuclide": _nuclide(own)})
+                sums.setdefault(name, own)
+                table = _Table.of(own, "nuclide", "yield", True, np.arange(_NUCLIDES))
+                found[name, "nuclides"] = partial(_nuclides, table)
+        for name, own in sums.items():
+            table = _Table.of(own, "mass", "yield", True)
+            for way in _BETWEEN:
+                found[name, f"products, {way}"] = partial(_products, table._replace(way=way))
+        return found
+
 
 class _Table(NamedTuple):
-    """Each reaction's curves, linear in energy. A library has one for `fast` neutrons."""
+    """Each reaction's curves, and the `way` between them. A library has one for `fast` neutrons."""
 
     curves: dict[str, pd.DataFrame]
     fast: bool
+    way: str = "linear"
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, along: str, column: str, fast: bool = False) -> "_Table":
+    def of(
+        cls, rows: pd.DataFrame, along: str, column: str, fast: bool = False, places: Any = _PLACES
+    ) -> "_Table":
         curves = {
-            name: own.pivot_table(column, "energy_mev", along).reindex(columns=_PLACES).fillna(0)
+            name: own.pivot_table(column, "energy_mev", along, "sum", 0).reindex(
+                columns=places, fill_value=0
+            )
             for name, own in rows.groupby("reaction")
         }
         return cls(curves, fast)
@@ -96,7 +130,8 @@ class _Table(NamedTuple):
             energy = _FAST_MEV
         if own is None or not own.index[0] - _REACH_MEV <= energy <= own.index[-1] + _REACH_MEV:
             return None
-        return np.array([np.interp(energy, own.index, values) for values in own.to_numpy().T])
+        weights = np.array([np.interp(energy, own.index, one) for one in np.eye(len(own))])
+        return _BETWEEN[self.way](weights, own.to_numpy())
 
 
 def _folded(table: _Table, asked: Asked) -> Forecast | None:
@@ -119,6 +154,17 @@ def _elements(table: _Table, asked: Asked) -> Forecast | None:
     if asked.first["quantity"] != ELEMENT_YIELD or (curve := table.at(asked)) is None:
         return None
     return Forecast(curve[asked.rows["charge"].to_numpy(int)])
+
+
+def _nuclides(table: _Table, asked: Asked) -> Forecast | None:
+    wanted = (asked.first["quantity"], asked.first["stage"]) == (INDEPENDENT_YIELD, POST_NEUTRON)
+    if not wanted or (yields := table.at(asked)) is None:
+        return None
+    return Forecast(yields[_nuclide(asked.rows)])
+
+
+def _nuclide(rows: pd.DataFrame) -> np.ndarray:
+    return (100 * rows["mass"].round() + rows["charge"]).to_numpy(int)
 
 
 def _energies(yields: _Table, sums: _Table, fwhm: float, asked: Asked) -> Forecast | None:

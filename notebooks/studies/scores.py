@@ -5,7 +5,7 @@ import pandas as pd
 
 from fymdn.checks import Array
 from fymdn.physics.chances import symmetric_mass
-from fymdn.quantities import DETECTOR, YIELD
+from fymdn.quantities import DETECTOR, INDEPENDENT_YIELD, YIELD
 from fymdn.reactions import Reaction
 
 from .baselines import Forecast
@@ -27,11 +27,14 @@ def score(rows: pd.DataFrame, forecast: Forecast) -> dict[str, float]:
     """Nothing is fitted to the set, except that a relative one takes the forecast's total."""
     if "quantity" not in rows or (rows["quantity"] == YIELD).all():
         return _of_yields(rows, forecast)
-    values, (mean, draws) = rows["yield"].to_numpy(), forecast
+    values, (mean, draws, _) = rows["yield"].to_numpy(), forecast
     if rows["scale"].iloc[0] == "relative":
         values = values * mean.sum() / values.sum()
         draws = None if draws is None else draws * mean.sum() / draws.sum(1, keepdims=True)
     found = {"error": np.abs(values - mean).mean(), "points": len(values)}
+    if "quantity" in rows and rows["quantity"].iloc[0] == INDEPENDENT_YIELD and values.max() > 0:
+        ratios = mean.clip(LEAST_YIELD)[values > 0] / values[values > 0]
+        found["log_error"] = np.abs(np.log10(ratios)).mean()
     if draws is not None:
         found |= {f"inside_{level}": _inside(draws, values, level).mean() for level in LEVELS}
     return found
@@ -80,6 +83,11 @@ def _of_yields(rows: pd.DataFrame, forecast: Forecast) -> dict[str, float]:
             each |= {
                 f"inside_{level}_{zone}": inside[where & reached] for zone, where in zones.items()
             }
+    if forecast.as_stated is not None:
+        stated = (rows["uncertainty"] / rows["yield"])[scored].dropna()
+        each["stated_error"] = np.array([stated.median()] if len(stated) else [])
+        for level in LEVELS:
+            each[f"as_stated_{level}"] = _inside(forecast.as_stated, values, level)[scored | small]
     return {name: float(own.mean()) for name, own in each.items() if len(own)}
 
 

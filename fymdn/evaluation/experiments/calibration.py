@@ -24,9 +24,9 @@ def uncalibrated(fit: Fit[Observed]) -> Scatter:
     found: dict[str, list[tuple[object, ...]]] = {}
     sets = fit.problem.observations
     for item, line, levels in zip(sets, fit.lines, fit.estimate.noise, strict=True):
-        if item.setup.quantity == YIELD:
+        if item.setup.quantity == YIELD and not item.complete:
             stated = np.median(line.stated**2 / line.unstated[0])
-            row = item.experiment, levels[0] + stated, *levels[1:]
+            row = item.experiment, (levels[0] + stated) / item.laxity**2, *levels[1:]
             found.setdefault(item.setup.method, []).append(row)
     return Scatter(
         {k: pd.DataFrame(v).groupby(0).median().to_numpy() for k, v in found.items()}, {}
@@ -73,7 +73,7 @@ def _coverages(fit: Fit[Observed], scatter: Scatter) -> Iterator[tuple[str, str,
             truth = doubt * rng.standard_normal((_DRAWS, len(doubt))) - line.residual[scored]
             noise = scatter.noise(setup, np.tile(line.expected, (_DRAWS, 1)), rng)
             own_errors = scatter.terms(setup, _DRAWS, rng) @ line.jacobian[:, size:].T
-            own_errors += noise * item.scale.slope(line.expected)
+            own_errors += item.laxity * noise * item.scale.slope(line.expected)
             rank = (truth + _FACTORS[:, None, None] * own_errors[:, scored] < 0).mean(1)
             inside = [(np.abs(rank - 0.5) <= level / 2).mean(1) for level in _LEVELS]
             yield setup.method, experiment, np.array(inside)

@@ -8,7 +8,7 @@ import numpy as np
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
+from fymdn.evaluation.experiments.terms import METHODS
 from fymdn.evaluation.inference.terms import PRIVATE, TAILS
 
 
@@ -17,7 +17,8 @@ class Scatter:
     """`noises` and `factors` are by method.
 
     Attributes:
-        noises: (experiments, noises): the levels that real experiments had, stated errors included.
+        noises: (experiments, noises): the levels that real experiments had, stated errors included,
+            at a laxity of 1.
         factors: On all scatter, to calibrate the measurement interval.
         sizes: By term, where a fit has learned others than its model has.
     """
@@ -61,18 +62,18 @@ class Scatter:
         """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
 
         With `floor`, the stated errors come on top of the noise that sets usually leave unstated.
-        `laxity` multiplies that and the method's errors. By default it follows from `errors`.
+        `laxity` multiplies typical noise and the method's errors. By default `errors` give it.
         """
         x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
-        if laxity is None and np.isfinite(errors).any() and setup.method == PRODUCTS:
+        if laxity is None:
             laxity = noise.laxity(setup, setup.expect(setup.typical(evaluated.mean(0)))[0], errors)
-        x[:, setup.error_places] *= 1 if laxity is None else laxity
+        x[:, setup.error_places] *= laxity
         scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
             values, jacobian = setup.linearise(centre := setup.typical(evaluated.mean(0)))
             expected = scale.moved(values, (x - centre) @ jacobian.T)
         else:
             expected = setup.expect(x)[0]
-        noisy = scale.moved(expected, self.noise(setup, expected, rng))
+        noisy = scale.moved(expected, laxity * self.noise(setup, expected, rng))
         stated = errors * rng.standard_normal(expected.shape)
         return np.where(np.isnan(errors), noisy, stated + (noisy if floor else expected))

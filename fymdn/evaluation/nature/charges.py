@@ -57,7 +57,7 @@ class Charges:
     def with_neutrons(self, x: Array, weights: Array) -> Array:
         """P(Z, n | A) as (..., masses, 9, n), from P(n | A). Both margins stay as they were."""
         p, weights = self(x)[..., None], np.moveaxis(weights, 0, -1)[..., None, :]
-        favour = self.favour(x)[..., self.product_neutrons]
+        favour = self.favour(x)[..., self.product_neutrons[..., : weights.shape[-1]]]
         favour -= (favour * weights).sum(-1, keepdims=True)
         favour -= (favour * p).sum(-2, keepdims=True)
         return p * weights * (1 + favour).clip(0)

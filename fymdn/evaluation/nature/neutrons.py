@@ -17,7 +17,7 @@ from fymdn.quantities import OF_NEUTRONS
 class Neutrons:
     """A Gaussian on the whole numbers, whose location `effect` moves. It serves all chances.
 
-    Evaporation ends sooner at a well-bound product, so `favour` weighs each n by the mass it leaves.
+    Evaporation ends sooner at a well-bound product, so `favour` weighs n by the mass it leaves.
     """
 
     location: Array

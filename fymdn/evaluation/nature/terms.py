@@ -18,7 +18,6 @@ _TAILS = Basis("bumps", stop=65, spacing=5, growth=0.3, floor=1e-7)
 _DRIFT = Basis("bumps", stop=56, spacing=4, growth=0.35, floor=5e-5)
 _SHELLS = Basis("bumps", "heavy mass", 122, 158, 1.5, 0.6, growth=0.2, times=_STRUCTURE)
 _EACH_PAIR = Basis("bumps", "heavy mass", 116, 166, 1, 0.1, 0.2, 1e-6, _STRUCTURE)
-_TEETH = Basis("bumps", "mass", 82, 157, 1.5, 0.6, times="shell damping")
 # The masses and neutrons are measured at more energies than the rest, and have more knots.
 _KNOTS_MEV, _FEWER_KNOTS_MEV = (0, 1, 2.2, 3.7, 5.5, 8, 12, 16, 20), (0, 1, 2.5, 5.5, 10, 20)
 
@@ -34,6 +33,11 @@ def distance(spacing: float, times: str = "one", growth: float = 0.0) -> Basis:
 def _heavy(spacing: float, times: str = "one") -> Basis:
     """Shells sit at one heavy mass in every nucleus."""
     return Basis("bumps", "heavy mass", 118, 166, spacing, times=times)
+
+
+def _each(first: int, last: int) -> Basis:
+    """A coefficient for each whole number, as nuclear structure has."""
+    return Basis("bumps", "mass", first, last, 1, 0.1, times="shell damping")
 
 
 def _modes(times: str = "one") -> Basis:
@@ -77,9 +81,10 @@ TERMS = (
     Term(SHARED, OF_NEUTRONS, "trend", "neutrons", _TREND, 0.07, "neutrons", False),
     Term(SHARED, OF_NEUTRONS, "sawtooth", "neutrons", SAW, 0.2, "neutrons", False),
     Term(SHARED, OF_NEUTRONS, "heating", "neutrons", replace(ACROSS, times="heat"), 0.2, "neutrons", False),
+    Term(SHARED, OF_NEUTRONS, "products", "log favour", _each(72, 160), 0.05, "log P"),
     Term(SYSTEM, OF_NEUTRONS, "neutrons", "neutrons", ONE, 0.03, "neutrons"),
     Term(SYSTEM, OF_NEUTRONS, "sawtooth", "neutrons", SAW, 0.14, "neutrons"),
-    Term(SYSTEM, OF_NEUTRONS, "teeth", "neutrons", _TEETH, 0.07, "neutrons"),
+    Term(SYSTEM, OF_NEUTRONS, "products", "log favour", _each(78, 156), 0.04, "log P", tail=APART),
     _walk(OF_NEUTRONS, "neutrons", "neutrons", ONE, 0.02, "neutrons"),
 
     Term(SHARED, OF_ENERGIES, "trend", "TKE", _TREND, 0.7, "MeV", False),
@@ -116,6 +121,8 @@ TERMS = (
     Term(SHARED, OF_CHARGES, "pairing with heat", "log pairing", constant("heat"), 0.5, "log δ", False),
     Term(SHARED, OF_CHARGES, "light pairing", "light pairing", distance(8, "shell damping"), 0.12, "δ", False),
     Term(SHARED, OF_CHARGES, "tin", "tin shell", constant("shell damping"), 0.5, "log weight", False),
+    Term(SHARED, OF_CHARGES, "neutron pairing", "favour", Basis("parity", times="shell damping"), 0.1, "ΔP / P", False),
+    Term(SHARED, OF_CHARGES, "neutron shells", "favour", _each(46, 96), 0.1, "ΔP / P"),
     Term(SYSTEM, OF_CHARGES, "polarisation", "polarisation", ONE, 0.05, "charges"),
     Term(SYSTEM, OF_CHARGES, "smooth", "polarisation", distance(3), 0.06, "charges"),
     Term(SYSTEM, OF_CHARGES, "flanks", "polarisation", distance(4, "flanks"), 0.15, "charges"),

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from fymdn import quantities
 from fymdn.checks import Array, whole_number
 from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.nature.charges import Charges
 from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.splits import Splits
 from fymdn.evaluation.results.draws import Draws
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _LEAST_SHOWN = 1e-4  # masses and charges with less yield are off the axes
 _ENERGIES = {"tke_mean_mev": quantities.TKE, "tke_width_mev": quantities.TKE_WIDTH}
 _CHARGE_REACH = 32  # to either side of Z_c/2: all that the masses within A_c/2 ± 70 can have
+_BATCHES, _TINY = 50, 1e-300  # small batches of draws stay in the cache
 _LEAST_LISTED = 1e-12  # rarer nuclides and pairs are left out of tables
 
 
@@ -91,7 +94,8 @@ class Fragments:
     def charge_covariance(self) -> Array:
         """Of `charge_yields`, with what the uncertainty of Y(A) adds."""
         draws = np.zeros((len(self._draws.for_moments), len(self.charges)))
-        for nucleus, cells in zip(self._fission.charges, self._cell_draws, strict=True):
+        for nucleus, yields in zip(self._fission.charges, self._yield_draws, strict=True):
+            cells = yields[..., None] * nucleus(self._draws.for_moments)
             draws += cells.reshape(len(cells), -1) @ (
                 nucleus.charges.reshape(-1, 1) == self.charges
             )
@@ -150,29 +154,23 @@ class Fragments:
         own = draws if self._drawn is None else self._drawn[None]
         # The share of each mass that loses 0, 1, 2, … neutrons, as (n, draws, masses).
         emitted, own_emitted = (
-            self._fission.neutrons.multiplicities(x)
+            self._fission.neutrons.multiplicities(x)[0]
             if stage == quantities.POST_NEUTRON
-            else np.ones((1, len(x), 1))
+            else np.ones((1, len(x), len(self.masses)))
             for x in (draws, own)
         )
-        central = [
-            (yields * own_emitted).mean(1)[..., None] * nucleus(self._central)
-            for yields, nucleus in zip(self._by_chance(own), self._fission.charges, strict=True)
-        ]
-        emitted, parts = np.broadcast_to(emitted, (*emitted.shape[:2], len(self.masses))), []
-        for charge in self.charges:
-            # The first row is the central value, and the others are the draws.
-            found = np.zeros((1 + len(draws), len(self.masses)))
-            for nucleus, mean, cells in zip(
-                self._fission.charges, central, self._cell_draws, strict=True
-            ):
-                for n, shares in enumerate(emitted):
-                    i, j = np.nonzero(nucleus.charges[n:] == charge)
-                    found[0, i] += mean[n, i + n, j]
-                    found[1:, i] += cells[:, i + n, j] * shares[:, i + n]
-            columns = {"mass": self.masses, "charge": charge, "yield": found[0]}
-            parts.append(pd.DataFrame(columns | {"uncertainty": found[1:].std(0)}))
-        listed = pd.concat(parts).sort_values(["mass", "charge"])
+        index = pd.MultiIndex.from_product([self.masses, self.charges], names=["mass", "charge"])
+        central, drawn = np.zeros(len(index)), np.zeros((len(draws), len(index)))
+        for nucleus, yields, each in zip(
+            self._fission.charges, self._by_chance(own), self._yield_draws, strict=True
+        ):
+            mean, summing = yields.mean(0) + _TINY, self._to_nuclides(nucleus, len(emitted))
+            cells = nucleus.with_neutrons(self._central, (yields * own_emitted).mean(1) / mean)
+            central += (mean[:, None, None] * cells).ravel() @ summing
+            for some in np.array_split(np.arange(len(draws)), _BATCHES):
+                cells = nucleus.with_neutrons(draws[some], emitted[:, some])
+                drawn[some] += (each[some, :, None, None] * cells).reshape(len(some), -1) @ summing
+        listed = pd.DataFrame({"yield": central, "uncertainty": drawn.std(0)}, index).reset_index()
         return listed[listed["yield"] > _LEAST_LISTED].reset_index(drop=True)
 
     def pairs(self) -> pd.DataFrame:
@@ -244,6 +242,14 @@ class Fragments:
     def _central(self) -> Array:
         return self._draws.mean if self._drawn is None else self._drawn
 
+    def _to_nuclides(self, nucleus: Charges, counts: int) -> csr_array:
+        """Sums the cells (mass, Z, n) by the nuclide that they leave."""
+        masses = (np.arange(len(self.masses))[:, None, None] - np.arange(counts)).clip(0)
+        charges = (nucleus.charges - self.charges[0]).clip(0, len(self.charges) - 1)
+        places = (masses * len(self.charges) + charges[..., None]).ravel()
+        shape = len(places), len(self.masses) * len(self.charges)
+        return csr_array((np.ones(len(places)), (np.arange(len(places)), places)), shape)
+
     def _by_chance(self, x: Array) -> Array:
         return self._fission.pre_neutron.by_chance(x)[0]
 
@@ -274,12 +280,6 @@ class Fragments:
         each = zip(self._fission.energies, self._yield_draws, modes, strict=True)
         count, first, second = np.sum([y * nucleus.powers(*own) for nucleus, y, own in each], 0)
         return first / count, np.sqrt(second / count - (first / count) ** 2), first.sum(1) / 2
-
-    @cached_property
-    def _cell_draws(self) -> list[Array]:
-        """For each chance, (draws, masses, charges)."""
-        both = zip(self._fission.charges, self._yield_draws, strict=True)
-        return [yields[..., None] * nucleus(self._draws.for_moments) for nucleus, yields in both]
 
 
 def _between_the_tails(yields: Array) -> slice:
