@@ -1,12 +1,13 @@
 """The cross-validation of all quantities: hold out whole experiments, years or reactions."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
 import fymdn
 from fymdn import catalogue
+from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.forward.masses import seen
 from fymdn.evaluation.refit import refit
@@ -40,7 +41,9 @@ def tasks(published: Published, kinds: tuple[str, ...] = folds.KINDS) -> dict[st
 
 def split(screened: Screened, fold: Fold) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows to train on, and the held-out sets, with the curves that screening excluded."""
-    training = screened.table[~screened.table[fold.column].isin(fold.values)]
+    # A set of unknown year is neither earlier nor later.
+    known = screened.table[screened.table[fold.column].notna()]
+    training = known[~known[fold.column].isin(fold.values)]
     sets = folds.scored_sets(screened)
     sets = sets[sets["kind"].isin(fold.kinds)]
     every = pd.concat([screened.table.assign(passed=True), screened.excluded.assign(passed=False)])
@@ -137,6 +140,10 @@ def forecaster(evaluation: Evaluation) -> Method:
     A product set gets a second interval, for the typical precision that it states.
     """
 
+    @lru_cache(maxsize=8)
+    def drawn(reaction: Reaction) -> Array:
+        return evaluation.draws(reaction)(DRAWS, np.random.default_rng(1))
+
     def forecast(asked: Asked) -> Forecast:
         rows, rng = asked.rows, np.random.default_rng(0)
         if of_masses := asked.first["quantity"] == YIELD:
@@ -149,7 +156,8 @@ def forecaster(evaluation: Evaluation) -> Method:
             mean = setup.expect(setup.typical(draws.mean))[0]
         errors = rows["uncertainty"].to_numpy(float)
         scatter = evaluation.posterior.scatter
-        simulated = partial(scatter.simulate, setup, draws(DRAWS, rng), errors, rng, floor=True)
+        evaluated = drawn(setup.fission.reaction)
+        simulated = partial(scatter.simulate, setup, evaluated, errors, rng, floor=True)
         blind = simulated()
         if asked.first["kind"] != PRODUCTS:
             return Forecast(mean, blind)

@@ -8,7 +8,7 @@ from fymdn.checks import Array
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.experiments.terms import CHARGES, METHODS, PRODUCTS
 from fymdn.evaluation.nature.bases import PEAK
-from fymdn.quantities import PER_FISSION, YIELD
+from fymdn.quantities import INDEPENDENT_YIELD, PER_FISSION, YIELD
 
 LEAST_PRODUCT = 1e-11
 # The largest yield of an element, and the largest share that one has of its isobar.
@@ -19,6 +19,7 @@ _CHARGE_KNEE = 0.05
 # The stated error of a usual product yield on the peak, its growth as yields fall, and the ratios
 # to it beyond which a statement says no more of an experiment.
 _USUAL_ERROR, _GROWTH, _RATIOS = 0.05, 0.2, (0.15, 3.0)
+_AS_STATED = ((PRODUCTS, YIELD), (CHARGES, INDEPENDENT_YIELD))
 
 
 class Scale(NamedTuple):
@@ -70,7 +71,7 @@ def unstated(setup: Setup, expected: Array) -> Array:
 def laxity(setup: Setup, values: Array, errors: Array) -> float:
     """The factor on a set's own terms and unstated noise, from the precision that it states."""
     known = (errors > 0) & (values > 0)
-    if (setup.method, setup.quantity) != (PRODUCTS, YIELD) or not known.any():
+    if (setup.method, setup.quantity) not in _AS_STATED or not known.any():
         return 1.0
     on_peak = (errors / values.clip(LEAST_PRODUCT) * (values.clip(0) / PEAK) ** _GROWTH)[known]
     ratio = np.clip(np.median(on_peak) / _USUAL_ERROR, *_RATIOS)
