@@ -14,8 +14,8 @@ def mean_heavy_masses(y, n=2000):
     return heavy @ y.masses / heavy.sum(1)
 
 
-def correlation(first, second):
-    return np.corrcoef(*(mean_heavy_masses(fymdn.predict(*case)) for case in (first, second)))[0, 1]
+def correlation(*cases, n=2000):
+    return np.corrcoef(*(mean_heavy_masses(fymdn.predict(*case), n) for case in cases))[0, 1]
 
 
 def test_a_row_is_one_draw_at_every_reaction_and_energy():
@@ -23,7 +23,7 @@ def test_a_row_is_one_draw_at_every_reaction_and_energy():
     assert correlation((U, 4.5), (U, 4.75)) > correlation((U, 4.5), (U, 14)) + 0.3
     assert abs(correlation((U, 0), (PU, 0))) < 0.3
     # Unmeasured neighbours have the error of the systematics in common.
-    assert correlation(("Bk-249(n,f)", 1), ("Bk-250(n,f)", 1)) > 0.3
+    assert correlation(("Bk-249(n,f)", 1), ("Bk-250(n,f)", 1), n=20_000) > 0.3
     y = fymdn.predict(U, 2)
     np.testing.assert_allclose(y.sample(50, seed=1)[:5], y.sample(5, seed=1))
 

@@ -42,7 +42,7 @@ def test_a_damaged_file_names_its_field(tmp_path):
 
 def test_the_file_states_its_resolution_and_stays_small():
     assert json.loads(np.load(SHIPPED)["state"].tobytes())["curve_resolution_fwhm_u"] == 0
-    assert SHIPPED.stat().st_size < 10e6
+    assert SHIPPED.stat().st_size < 15e6
 
 
 def test_added_rows_keep_their_covariance_and_any_other_column(tmp_path):

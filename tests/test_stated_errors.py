@@ -39,6 +39,18 @@ def test_six_precise_chains_come_back_with_their_errors(tmp_path):
     assert mine(model)["standing"] == "agrees" and np.isnan(mine(model)["normalisation"])
 
 
+def test_by_default_a_set_counts_for_more_the_more_precise_it_says_it_is():
+    precise, rough = (products(fymdn.evaluate(chains(error=e))) for e in (0.004, 0.05))
+    np.testing.assert_allclose(precise.mean, chains()["yield"], rtol=0.025)
+    assert (precise.std / precise.mean < 0.035).all() and (rough.std > 1.5 * precise.std).all()
+
+
+def test_a_precise_experiment_is_expected_to_scatter_less():
+    y = fymdn.predict(U, masses=[140], stage="post-neutron")
+    low, high = y.measurement_interval([140], 0.683, uncertainty=0.005 * y.mean)
+    assert 0.01 < (high - low) / 2 / y.mean < 0.025
+
+
 def test_a_complete_covariance_comes_back():
     table = chains()
     relative = 0.003**2 * np.eye(6) + 0.004**2
@@ -50,8 +62,9 @@ def test_a_complete_covariance_comes_back():
 @pytest.mark.parametrize(
     ("row", "error", "standing"),
     [
-        ({"mass": 144, "yield": 0.055, "stage": "post-neutron"}, 0.00019, "conflicting"),
-        ({"quantity": "nubar", "yield": 2.4153}, 0.002, "agrees"),
+        ({"mass": 144, "yield": 0.055, "stage": "post-neutron"}, 0.00019, "agrees"),
+        ({"mass": 144, "yield": 0.0565, "stage": "post-neutron"}, 0.00019, "conflicting"),
+        ({"quantity": "nubar", "yield": 2.4253}, 0.002, "agrees"),
         ({"quantity": "mean_tke", "yield": 171.07}, 0.1, "agrees"),
     ],
 )

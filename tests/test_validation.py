@@ -8,10 +8,11 @@ from scipy.stats import norm
 
 from fymdn import catalogue
 from fymdn.cli import main
+from fymdn.reactions import Reaction
 from fymdn.resources import bundled
 from fymdn.table import CURVE
 from notebooks.studies import cross_validation, folds, runner, scores, simulation
-from notebooks.studies.baselines import Forecast
+from notebooks.studies.baselines import Asked, Forecast
 from notebooks.studies.published import Published
 
 
@@ -70,6 +71,40 @@ def test_a_fold_holds_out_whole_experiments_and_their_copies(entries):
     assert not training["dataset"].str.match("40194|40282|40284").any()
     assert {"40194008", "40284007", "40284013"} <= set(held["dataset"])
     assert training[CURVE].merge(held[CURVE]).empty
+
+
+def test_the_later_experiments_are_unknown_to_the_fit(entries):
+    screened = catalogue.screened_whole()
+    training, held = cross_validation.split(
+        screened, folds.folds(runner.stored("scored_sets"))["later"]
+    )
+    assert (training["year"] <= 1993).all() and (held["year"] > 1993).all()
+    assert not {*training["experiment"]} & {*held["experiment"]}
+
+
+def test_a_library_by_nuclide_is_summed_and_interpolated_in_each_way(tmp_path):
+    labels = {"library": "mine", "reaction": "U-235(n,f)", "mass": 132, "charge": 52}
+    rows = pd.DataFrame(labels | {"energy_mev": [1, 1, 3], "independent": [0.004, 0.006, 0.04]})
+    rows.to_csv(tmp_path / "nuclide_yields.csv")
+    rows[:0].assign(**{"yield": []}).to_csv(tmp_path / "masses.csv")
+    held = labels | {"kind": "products", "instrument": "separator", "energy_spread_mev": np.nan}
+    held = pd.DataFrame([held | {"quantity": "independent_yield", "stage": "post-neutron"}])
+    asked = Asked(Reaction.parse("U-235(n,f)"), 2.0, np.array([132]), held)
+    methods = Published(libraries=tmp_path / "masses.csv").methods()
+    assert {variant: own(asked).mean[0] for (_, variant), own in methods.items()} == pytest.approx(
+        {
+            "nuclides": 0.025,
+            "products, linear": 0.025,
+            "products, linear in the root": 0.0225,
+            "products, logarithmic": 0.02,
+        }
+    )
+
+
+def test_the_committed_intervals_hold_whatever_precision_is_stated():
+    ours = runner.stored("cross-validation").query("method == 'fymdn' and held_out == 'experiment'")
+    for chosen in ("stated_error < 0.03", "stated_error > 0.08"):
+        assert 0.60 <= scores.average(ours.query(chosen), "as_stated_68")[0] <= 0.76
 
 
 def assert_repeats(fresh, committed):
@@ -161,8 +196,8 @@ def test_the_readme_quotes_the_committed_scores():
     def average(column, *which):
         return scores.average(chosen(*which).query("method == 'fymdn'"), column)[0]
 
-    def ratio(name, column, kind):
-        return f"{scores.compare(chosen(kind, 'experiment'), column)['ratio'][name]:.2f}"
+    def ratio(name, column, kind, held_out="experiment"):
+        return f"{scores.compare(chosen(kind, held_out), column)['ratio'][name]:.2f}"
 
     rows = {
         kind: [
@@ -176,6 +211,8 @@ def test_the_readme_quotes_the_committed_scores():
     }
     for cells in rows.values():
         assert "| " + " | ".join(map(str, cells)) + " |" in text
+    for name in ("ENDF/B-VIII.1", "JEFF-3.3", "JEFF-4.0", "JENDL-5"):
+        assert f"{ratio(name, 'error', 'products', 'year')} of {name}'s" in text
     assert f"{ratio('CGMF', 'error', 'detectors')} of CGMF's" in text
     assert f"{ratio('nearest measurements', 'error', 'detectors')} of an average" in text
     assert f"{ratio('ENDF/B-VIII.1', 'error', 'products')} of ENDF/B-VIII.1's" in text
