@@ -19,6 +19,7 @@ _CHARGE_KNEE = 0.05
 # The stated error of a usual product yield on the peak, its growth as yields fall, and the ratios
 # to it beyond which a statement says no more of an experiment.
 _USUAL_ERROR, _GROWTH, _RATIOS = 0.05, 0.2, (0.15, 3.0)
+_SPREAD = 0.66  # of the logarithm of that ratio, over the catalogue's product experiments
 _AS_STATED = ((PRODUCTS, YIELD), (CHARGES, INDEPENDENT_YIELD))
 
 
@@ -76,6 +77,13 @@ def laxity(setup: Setup, values: Array, errors: Array) -> float:
     on_peak = (errors / values.clip(LEAST_PRODUCT) * (values.clip(0) / PEAK) ** _GROWTH)[known]
     ratio = np.clip(np.median(on_peak) / _USUAL_ERROR, *_RATIOS)
     return float(ratio**setup.fission.model.laxity_exponent)
+
+
+def laxities(setup: Setup, expected: Array, errors: Array, normal: Array) -> Array:
+    """Of new experiments, one for each normal number. Without errors they vary as real ones do."""
+    if np.isfinite(errors).any() or (setup.method, setup.quantity) not in _AS_STATED:
+        return np.full_like(normal, laxity(setup, expected, errors))
+    return np.exp(_SPREAD * normal).clip(*_RATIOS) ** setup.fission.model.laxity_exponent
 
 
 def _top(setup: Setup) -> Array:

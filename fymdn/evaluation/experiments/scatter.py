@@ -57,7 +57,7 @@ class Scatter:
         rng: np.random.Generator,
         *,
         floor: bool = False,
-        laxity: float | None = None,
+        laxity: Array | float | None = None,
     ) -> Array:
         """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
 
@@ -66,7 +66,8 @@ class Scatter:
         """
         x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
         if laxity is None:
-            laxity = noise.laxity(setup, setup.expect(setup.typical(evaluated.mean(0)))[0], errors)
+            usual = setup.expect(setup.typical(evaluated.mean(0)))[0]
+            laxity = noise.laxities(setup, usual, errors, rng.standard_normal((len(x), 1)))
         x[:, setup.error_places] *= laxity
         scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
