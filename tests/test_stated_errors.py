@@ -157,3 +157,17 @@ def test_the_command_takes_complete(tmp_path):
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "conflicts with the rest, at full weight" in page and "little weight" not in page
     assert fymdn.load(tmp_path / "out" / "model.npz").added["complete"].all()
+
+
+@pytest.mark.parametrize("error", [0.004, 0.1])
+def test_relative_chains_are_shown_on_the_evaluations_scale(error):
+    table = chains("U-235(n,f)", factors=1, error=error)
+    model = fymdn.evaluate(table.assign(scale="relative", **(40 * table[["yield", "uncertainty"]])))
+    np.testing.assert_allclose(model.data["yield"], table["yield"], rtol=0.003)
+
+
+def test_the_normalisation_is_what_the_fit_took_out():
+    table = chains("U-235(n,f)", factors=1.03, error=0.004)
+    model = fymdn.evaluate(table)
+    left = (table["yield"] / model.expected(table)["expected"]).mean()
+    assert 1 < mine(model)["normalisation"] < left and mine(model)["normalisation_error"] < 0.005

@@ -35,7 +35,7 @@ def rows_with_pulls(fit: Fit[Observed]) -> pd.DataFrame:
     for i, item in enumerate(fit.problem.observations):
         rows = item.rows.assign(pull=np.broadcast_to(_pulls(fit, i), len(item.rows)))
         if item.relative:
-            scale = np.exp(-fit.mean[_places(fit, i, "scale")].sum())
+            scale = np.exp(-_coefficients(fit, i)[_named(item, "scale")].sum())
             rows = rows.assign(**{"yield": item.values * scale, "uncertainty": item.errors * scale})
         parts.append(rows)
     return pd.concat(parts, ignore_index=True)
@@ -93,25 +93,26 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
     return pd.DataFrame(rows, columns=EXPERIMENT_COLUMNS)
 
 
-def _places(fit: Fit[Observed], i: int, name: str, but: str = "") -> np.ndarray:
-    """The unknowns of set i's instrument terms of this name, `but` for those of one level."""
-    setup = fit.problem.observations[i].setup
-    own = setup.layout.where(lambda t: (t.of, t.name) == (setup.method, name) and t.level != but)
-    return fit.problem.unknowns.of_observation[i][own]
+def _named(item: Observed, name: str, but: str = "") -> np.ndarray:
+    """The places of its method's terms of this name, `but` for those of one level."""
+    method = item.setup.method
+    return item.layout.where(lambda t: (t.of, t.name) == (method, name) and t.level != but)
 
 
 def _coefficients(fit: Fit[Observed], i: int) -> Array:
-    return fit.mean[fit.problem.unknowns.of_observation[i]]
+    """As they act on set i."""
+    return fit.mean[fit.problem.unknowns.of_observation[i]] * fit.problem.observations[i].factors
 
 
 def _term(fit: Fit[Observed], own: list[int], name: str) -> tuple[float, float]:
     """The mean over some sets of one experiment, and the error of the part that they share."""
     if not own:
         return np.nan, np.nan
-    first = fit.problem.observations[own[0]]
-    spread = fit.spread((*first.systems, first.experiment), _places(fit, own[0], name, but=SET))
-    totals = [fit.mean[_places(fit, i, name)].sum() for i in own]
-    return float(np.mean(totals)), float(np.linalg.norm(spread.sum(0)))
+    sets, places = fit.problem.observations, fit.problem.unknowns.of_observation[own[0]]
+    first, common = sets[own[0]], _named(sets[own[0]], name, but=SET)
+    spread = fit.spread((*first.systems, first.experiment), places[common])
+    totals = [_coefficients(fit, i)[_named(sets[i], name)].sum() for i in own]
+    return float(np.mean(totals)), float(np.linalg.norm(first.factors[common] @ spread))
 
 
 def _shift(fit: Fit[Observed], own: list[int]) -> tuple[float, float]:
@@ -144,16 +145,15 @@ def _resolution(fit: Fit[Observed], own: list[int]) -> tuple[float, float]:
 
 def _pulls(fit: Fit[Observed], i: int) -> Array:
     """What the experiment's single terms leave unexplained, over the errors."""
-    item, line, kept = fit.problem.observations[i], fit.lines[i], _coefficients(fit, i)
+    item, line, unknowns = fit.problem.observations[i], fit.lines[i], fit.problem.unknowns
+    kept = fit.mean[unknowns.of_observation[i]]
     single: list[int] = []
     for term, places in item.layout.places.items():
         if term.level in PRIVATE and term.basis.kind == "bumps":
             kept[places] = 0
         elif term.level == EXPERIMENT and item.setup.blurs and len(item.values) >= _FEWEST_TO_REFIT:
             single += list(places)
-    misfit = line.residual + line.jacobian @ (
-        fit.about[fit.problem.unknowns.of_observation[i]] - kept
-    )
+    misfit = line.residual + line.jacobian @ (fit.about[unknowns.of_observation[i]] - kept)
     errors = _errors(fit, i)
     # Without the distortions, the single terms would have taken other values.
     design = line.jacobian[:, single] / errors[:, None]
