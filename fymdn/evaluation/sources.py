@@ -156,9 +156,7 @@ def _budget(old: pd.DataFrame, new: pd.DataFrame) -> str:
 
 
 def catalogued(sets: pd.DataFrame, leaving: str, reaction: Reaction) -> pd.DataFrame:
-    """The catalogue's rows of these sets, which stay when the dataset `leaving` goes."""
-    if sets.empty:
-        return sets
+    """The catalogue's rows of these sets, of which the dataset `leaving` is to go."""
     task = f"to take {leaving} out, {reaction} must be fitted again from the catalogue"
     try:
         table = catalogue.screened_whole().table

@@ -6,6 +6,7 @@ order in which data arrive does not matter.
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from fymdn.evaluation import refit, sources
@@ -14,10 +15,12 @@ from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.terms import PRIVATE, resized
+from fymdn.evaluation.nature.model import Model
 from fymdn.evaluation.nature.modes_from_data import fit_line
 from fymdn.evaluation.nature.systematics import OwnModes
 from fymdn.evaluation.posterior import Coefficients, Posterior
 from fymdn.evaluation.results.evaluation import Evaluation
+from fymdn.quantities import OF_CHARGES, OF_ENERGIES, OF_MASSES
 from fymdn.reactions import Reaction
 
 PASSES = 10  # data that disagree with a prior take longer to settle than a refit
@@ -52,20 +55,38 @@ def _without(prior: Evaluation, leaving: pd.DataFrame) -> Posterior:
     posterior = replace(prior.posterior, updated={}, shared_update=None)
     if leaving.empty:
         return posterior
-    fitted_as, shared = prior.posterior.fitted_as, posterior.shared.gaussian
-    held = prior.sets[
-        ~(sources.among(prior.sets, prior.added) | sources.among(prior.sets, leaving))
-    ]
-    staying, reactions = sources.by_reaction(held, fitted_as), dict(posterior.reactions)
+    fitted_as, reactions = prior.posterior.fitted_as, dict(posterior.reactions)
+    held = sources.by_reaction(prior.sets[~sources.among(prior.sets, prior.added)], fitted_as)
     for reaction, own in sources.by_reaction(leaving, fitted_as).items():
-        rows = sources.catalogued(staying.get(reaction, held[:0]), own["dataset"].min(), reaction)
-        del reactions[str(reaction)]
-        if len(rows):
-            result = refit.fit(posterior.model, {reaction: rows}, refit.PASSES, {None: shared})
-            # The shared terms have already learned from these rows, and must not do so twice.
-            alone = Coefficients.of(result.posterior(reaction)).gaussian.given(shared)
-            reactions[str(reaction)] = posterior.with_checks(reaction, Coefficients.of(alone))
+        was = reactions.pop(str(reaction))
+        if sources.among(held[reaction], own).all():
+            continue
+        rows = sources.catalogued(held[reaction], own["dataset"].min(), reaction)
+        mean, root = _alone(posterior, reaction, rows[~sources.among(rows, own)])
+        # A fit alone does not stop quite where the whole one did. What these sets do not measure
+        # must not drift by that, and moves only by the difference that they make.
+        others = _unmeasured(posterior.model, own)
+        mean[others] += (was.mean - _alone(posterior, reaction, rows).mean)[others]
+        now = Coefficients.of(Gaussian(mean, root))
+        reactions[str(reaction)] = posterior.with_checks(reaction, now)
     return replace(posterior, reactions=reactions)
+
+
+def _alone(posterior: Posterior, reaction: Reaction, rows: pd.DataFrame) -> Gaussian:
+    shared = posterior.shared.gaussian
+    result = refit.fit(posterior.model, {reaction: rows}, refit.PASSES, {None: shared})
+    # The shared terms have already learned from these rows, and must not do so twice.
+    return Coefficients.of(result.posterior(reaction)).gaussian.given(shared)
+
+
+def _unmeasured(model: Model, sets: pd.DataFrame) -> np.ndarray:
+    """The places of those of the masses, kinetic energies and charges that no set measures."""
+    measured = set(sources.with_measures(sets)["measures"])
+    return model.evaluated.where(
+        lambda term: (
+            (term.of if term.of in (OF_ENERGIES, OF_CHARGES) else OF_MASSES) not in measured
+        )
+    )
 
 
 def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Observed]]:
