@@ -1,6 +1,6 @@
 """What a fit says about the measurements that went into it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.experiments.terms import ENERGIES
 from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.linear import Fit
+from fymdn.evaluation.inference.observations import Leaf
 from fymdn.evaluation.inference.terms import EXPERIMENT, PRIVATE, SET
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
 from fymdn.quantities import YIELD
@@ -53,9 +54,12 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
     scatter = replace(scatter, sizes=fit.estimate.sizes)
     sets, rows = fit.problem.observations, []
     on_reaction = Counter(reaction for reaction, _ in fit.problem.experiments)
+    leaves = defaultdict(list)
+    for path, leaf in fit.problem.leaves.items():
+        leaves[path[:2]].append(leaf)
     for (reaction, name), every in fit.problem.experiments.items():
         without = fit.left_out(reaction, name)
-        chi2 = _chi2(fit, every, without)
+        chi2 = _chi2(fit, leaves[reaction, name], without)
         for measures in dict.fromkeys(sets[i].setup.kind.measures for i in every):
             own = [i for i in every if sets[i].setup.kind.measures == measures]
             # Its mean masses and neutrons come from the same events as its curves.
@@ -160,15 +164,13 @@ def _pulls(fit: Fit[Observed], i: int) -> Array:
     return misfit / errors - design @ np.linalg.lstsq(design, misfit / errors)[0]
 
 
-def _chi2(fit: Fit[Observed], own: list[int], without: Gaussian) -> dict[int, float]:
+def _chi2(fit: Fit[Observed], leaves: list[Leaf], without: Gaussian) -> dict[int, float]:
     """Each set's χ² from the evaluation `without` it, which sound data with true errors put at 1.
 
     The covariance is the stated one, that evaluation's, and that of the experiment's single terms.
     """
     chi2: dict[int, float] = {}
-    for tied, correlation in fit.problem.leaves.values():
-        if tied[0] not in own:
-            continue
+    for tied, correlation in leaves:
         misfits, common, single = zip(*(_departure(fit, i, without) for i in tied), strict=True)
         misfit, doubt = np.concatenate(misfits), np.hstack([np.vstack(common), block_diag(*single)])
         identity = np.eye(len(misfit))

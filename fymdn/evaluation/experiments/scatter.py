@@ -65,13 +65,14 @@ class Scatter:
         `laxity` multiplies typical noise and the method's errors. By default `errors` give it.
         """
         x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
+        centre = setup.typical(evaluated.mean(0))
         if laxity is None:
-            usual = setup.expect(setup.typical(evaluated.mean(0)))[0]
+            usual = setup.expect(centre)[0]
             laxity = noise.laxities(setup, usual, errors, rng.standard_normal((len(x), 1)))
         x[:, setup.error_places] *= laxity
         scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
-            values, jacobian = setup.linearise(centre := setup.typical(evaluated.mean(0)))
+            values, jacobian = setup.linearise(centre)
             expected = scale.moved(values, (x - centre) @ jacobian.T)
         else:
             expected = setup.expect(x)[0]
