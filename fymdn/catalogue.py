@@ -8,18 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
-import platformdirs
 
 from fymdn.quantities import (
+    CUMULATIVE_YIELD,
     ENERGIES_AND_CHARGES,
-    FITTED,
     MULTIPLICITIES,
     PRE_NEUTRON,
     QUANTITIES,
+    RATIOS,
     STAGES,
 )
 from fymdn.reactions import Reaction
-from fymdn.resources import bundled, fingerprint, source
+from fymdn.resources import bundled, cache_folder, fingerprint, source
 from fymdn.screening import Screened, screen
 from fymdn.storage import replacing
 
@@ -69,16 +69,16 @@ def measurements(
 
 def screened() -> Screened:
     """The catalogue's masses and neutrons after screening, with what was excluded and why."""
-    return _selected(set(FITTED) - set(ENERGIES_AND_CHARGES))
+    return _selected(set(QUANTITIES) - {*ENERGIES_AND_CHARGES, *RATIOS, CUMULATIVE_YIELD})
 
 
 def screened_fragments() -> Screened:
     """The same for the kinetic energies and charges, which `fymdn.fragments` adds to the masses."""
-    return _selected(set(FITTED) & set(ENERGIES_AND_CHARGES))
+    return _selected(set(ENERGIES_AND_CHARGES))
 
 
 def screened_whole() -> Screened:
-    """The same for every quantity, with the ratios that are not fitted."""
+    """The same for every quantity, with the ratios and the yields of parts of chains."""
     paths = entry_paths()
     code = source("*.py", "physics/*.py", "readers/**/*.py", "screening/*.py")
     cached = cache_folder() / f"screened-{fingerprint(code, json.dumps(registry()).encode())}.json"
@@ -105,10 +105,6 @@ def registry() -> dict[str, str]:
     """The SHA-256 of each entry's file, by entry number."""
     lines = (bundled("data") / "exfor_entries.txt").read_text(encoding="utf-8").splitlines()
     return dict(line.split() for line in lines if not line.startswith("#"))
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("FYMDN_CACHE_DIR") or platformdirs.user_cache_dir("fymdn"))
 
 
 def entry_paths() -> dict[str, Path]:

@@ -6,13 +6,26 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from fymdn.nuclides import sort_states
+from fymdn import decay
 from fymdn.quantities import YIELD
 from fymdn.table import CURVE
 
 POINT = [*CURVE, "mass"]
 _CHARGES = NormalDist(0, 0.6)  # of an isobar, about their mean
 _WHOLE = 0.95
+
+
+def has_isomers(rows: pd.DataFrame) -> np.ndarray:
+    return decay.library().has_isomers(*rows[["charge", "mass"]].to_numpy(float).T)
+
+
+def sort_states(rows: pd.DataFrame, by: Sequence[str] = ()) -> tuple[pd.Series, pd.Series]:
+    """Of yields that add up: the states whose total is given too, and those that lack a partner."""
+    named = rows["isomer"].notna()
+    kinds = pd.DataFrame({"total": ~named, "ground": rows["isomer"] == 0, "m": rows["isomer"] == 1})
+    has = kinds.groupby([rows[c] for c in (*by, "mass", "charge")], dropna=False).transform("any")
+    whole = has["ground"] & (has["m"] | ~has_isomers(rows))
+    return named & has["total"], named & ~has["total"] & ~whole
 
 
 def are_resolved(rows: pd.DataFrame) -> bool:

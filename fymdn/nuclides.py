@@ -1,14 +1,10 @@
-"""Fission products: the ways people write them, and which of their states make up a whole."""
+"""Fission products: the ways people write them."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
-
-import numpy as np
-import pandas as pd
 
 TOTAL = -1.0  # all states together, where a table says so. The long table has NaN for it.
 _STATES = {"g": 0.0, "gs": 0.0, "ground": 0.0, "m": 1.0, "m1": 1.0, "m2": 2.0, "m3": 3.0}
@@ -21,40 +17,6 @@ _NAMES = (
     re.compile(rf"(?P<mass>\d{{1,3}})(?P<state>{_STATE})-?(?P<element>[a-z]+)"),
 )
 _HEAVY = r"(?<![\w.])(2\d\d\}?-?[a-z]{1,3}|[a-z]{1,2}-?2\d\dm?)\b( ?\((sf|[^()]{1,9}, ?f)\))?"
-# The masses of each element at which yields are reported by state.
-_WITH_ISOMERS = {
-    29: (68, 70, 76),
-    30: (69, 71, 73, 77),
-    31: (72, 74),
-    32: range(71, 82, 2),
-    33: (82, 84),
-    34: range(77, 84, 2),
-    35: (79, 80, 82, 84),
-    36: range(79, 86, 2),
-    37: (84, 86, 90, 98),
-    38: (85, 87),
-    39: (89, 90, 91, 93, 96, 97, 98, 100, 102),
-    40: (89, 90),
-    41: (93, 94, 95, 97, 98, 99, 100, 102, 104),
-    43: (97, 99, 102),
-    44: (103, 113),
-    45: (*range(101, 107), *range(108, 117, 2)),
-    46: range(107, 116, 2),
-    47: range(107, 123),
-    48: range(111, 126, 2),
-    49: range(112, 132),
-    50: (*range(117, 128, 2), 128, 129, 130, 131),
-    51: (122, 124, 126, 128, 129, 130, 132, 134),
-    52: range(123, 134, 2),
-    53: (130, 132, 133, 134, 136),
-    54: (129, 131, 132, 133, 134, 135),
-    55: (134, 135, 136, 138, 144),
-    56: (135, 136, 137),
-    57: (146,),
-    59: (142, 144, 148),
-    61: (148, 152, 154),
-    63: (152, 154),
-}
 
 
 class Nuclide(NamedTuple):
@@ -121,20 +83,6 @@ def state(text: str) -> float | None:
     except ValueError:
         return _STATES.get(_plain(text).replace(".", ""))
     return number if number in _STATES.values() else None
-
-
-def has_isomers(rows: pd.DataFrame) -> np.ndarray:
-    places = zip(rows["charge"], rows["mass"], strict=True)
-    return np.array([mass in _WITH_ISOMERS.get(charge, ()) for charge, mass in places], bool)
-
-
-def sort_states(rows: pd.DataFrame, by: Sequence[str] = ()) -> tuple[pd.Series, pd.Series]:
-    """Of yields that add up: the states whose total is given too, and those that lack a partner."""
-    named = rows["isomer"].notna()
-    kinds = pd.DataFrame({"total": ~named, "ground": rows["isomer"] == 0, "m": rows["isomer"] == 1})
-    has = kinds.groupby([rows[c] for c in (*by, "mass", "charge")], dropna=False).transform("any")
-    whole = has["ground"] & (has["m"] | ~has_isomers(rows))
-    return named & has["total"], named & ~has["total"] & ~whole
 
 
 def _plain(text: str) -> str:

@@ -21,7 +21,7 @@ NEUTRONS, PAIR_NEUTRONS, NUBAR = "neutrons", "pair_neutrons", "nubar"
 TKE, TKE_WIDTH, MEAN_TKE = "tke", "tke_width", "mean_tke"
 ELEMENT_YIELD, MEAN_CHARGE = "element_yield", "mean_charge"
 INDEPENDENT_YIELD, FRACTIONAL_YIELD = "independent_yield", "fractional_yield"
-FRACTIONAL_CUMULATIVE = "fractional_cumulative_yield"
+CUMULATIVE_YIELD, FRACTIONAL_CUMULATIVE = "cumulative_yield", "fractional_cumulative_yield"
 ISOMERIC_RATIO, YIELD_RATIO, R_VALUE = "isomeric_ratio", "yield_ratio", "r_value"
 NUBAR_RATIO = "nubar_ratio"
 RATIOS = (ISOMERIC_RATIO, YIELD_RATIO, R_VALUE, NUBAR_RATIO)
@@ -41,7 +41,7 @@ class Quantity:
         axes: The columns of the table that it depends on, beside the neutron energy.
         part: One of PARTS.
         forward: What an experiment would report: a function of `evaluation.experiments.forward`.
-            Empty if the quantity can be read and screened, but not fitted.
+            A ratio with none is fitted as its numerator, by way of `experiments.standards`.
         exfor: A pattern for the product, branch and parameter of its EXFOR codes.
         stage: That of its masses, unless the data say otherwise.
         column: The one that holds its value.
@@ -82,6 +82,8 @@ _OF_A_MEAN, _OF_A_TOP = (0.2, 0.05), (1.5, 1.5)
 # fmt: off
 QUANTITIES = {
     YIELD: Quantity("Y(A)", PER_FISSION, _MASS, OF_MASSES, "masses:yields", rf"MASS,(PRE|SEC|CHN|CUM|IND),FY|ELEM/MASS,CHN,FY|({_NAMED}),CUM,FY"),
+    # Of a nuclide that only part of its chain passes through. Screening takes these out of Y(A).
+    CUMULATIVE_YIELD: Quantity("cumulative yield", PER_FISSION, _NUCLIDE, OF_MASSES, "masses:yields", stage=POST_NEUTRON),
     MEAN_HEAVY: _moment("mean heavy mass", "masses:mean_heavy", _OF_A_MEAN, r",PRE,AP"),
     MEAN_LIGHT: _moment("mean light mass", "masses:mean_light", _OF_A_MEAN),
     PEAK_HEAVY: _moment("most probable heavy mass", "masses:peak_heavy", _OF_A_TOP),
@@ -99,14 +101,14 @@ QUANTITIES = {
     MEAN_TKE: Quantity("mean TKE", "MeV", (), OF_ENERGIES, "energies:mean", r",(PRE)?,AKE", possible=(120, 260)),
 
     ELEMENT_YIELD: Quantity("Y(Z)", PER_FISSION, _CHARGE, OF_CHARGES, "charges:elements", r"ELEM,CHG,FY"),
-    MEAN_CHARGE: Quantity("mean charge", "charges", _MASS, OF_CHARGES, "charges:mean", r"MASS,(SEC)?,ZP", POST_NEUTRON, widths=(0.35, 1)),
+    MEAN_CHARGE: Quantity("mean charge", "charges", _MASS, OF_CHARGES, "charges:ratio", r"MASS,(SEC)?,ZP", POST_NEUTRON, widths=(0.35, 1)),
     INDEPENDENT_YIELD: Quantity("Y(A, Z)", PER_FISSION, _NUCLIDE, OF_CHARGES, "charges:independent", rf"({_NAMED}),IND,FY", POST_NEUTRON),
     FRACTIONAL_YIELD: Quantity("p(Z | A)", SHARE, _NUCLIDE, OF_CHARGES, "charges:fractional", stage=POST_NEUTRON),
-    FRACTIONAL_CUMULATIVE: Quantity("fractional cumulative yield", SHARE, _NUCLIDE, OF_CHARGES, "", stage=POST_NEUTRON),
+    FRACTIONAL_CUMULATIVE: Quantity("fractional cumulative yield", SHARE, _NUCLIDE, OF_CHARGES, "charges:ratio", stage=POST_NEUTRON),
 
     # A row's yield over the one that its `denominator_*` columns name. An R-value is that ratio
     # between two masses, over the same ratio in another reaction or at another energy.
-    ISOMERIC_RATIO: Quantity("isomeric ratio", "", _NUCLIDE, OF_CHARGES, "", stage=POST_NEUTRON),
+    ISOMERIC_RATIO: Quantity("isomeric ratio", "", _NUCLIDE, OF_CHARGES, "charges:ratio", stage=POST_NEUTRON),
     YIELD_RATIO: Quantity("yield ratio", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
     R_VALUE: Quantity("R-value", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
     NUBAR_RATIO: Quantity("ratio of mean neutron numbers", "", (), OF_MASSES, ""),
@@ -122,7 +124,6 @@ def _having(**attributes: str) -> tuple[str, ...]:
     )
 
 
-FITTED = tuple(name for name, own in QUANTITIES.items() if own.forward)
 MOMENTS = _having(column="mass")
 MULTIPLICITIES, KINETIC, CHARGES = (_having(part=part) for part in PARTS[1:])
 ENERGIES_AND_CHARGES = (*KINETIC, *CHARGES)

@@ -1,9 +1,12 @@
 """Where the project's data, notebooks and source are."""
 
 import hashlib
+import os
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+
+import platformdirs
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -11,6 +14,10 @@ _PACKAGE = Path(__file__).resolve().parent
 def bundled(folder: str) -> Path:
     """The "data" or "notebooks" folder: inside the package in a wheel, beside it in a checkout."""
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FYMDN_CACHE_DIR") or platformdirs.user_cache_dir("fymdn"))
 
 
 def beside_notebooks(module: str) -> ModuleType:

@@ -13,9 +13,13 @@ from fymdn.quantities import (
     BY_ELEMENT,
     BY_ISOBAR,
     DETECTOR,
+    INDEPENDENT_YIELD,
     INSTRUMENTS,
+    ISOMERIC_RATIO,
     MASSLESS,
     MOMENTS,
+    NUBAR,
+    NUBAR_RATIO,
     POST_NEUTRON,
     PRE_NEUTRON,
     QUANTITIES,
@@ -34,6 +38,7 @@ COLUMNS = [
 CURVE = ["dataset", "reaction", "energy_mev"]
 # What a ratio is taken to. A blank is as in the row itself, but a blank isomer is all states.
 _SUBJECT = ("reaction", "quantity", "energy_mev", "mass", "charge", "isomer")
+CASE, PRODUCT = ("reaction", "energy_mev", "energy_spread_mev"), ("mass", "charge", "isomer")
 DENOMINATOR = [f"denominator_{column}" for column in _SUBJECT]
 # What set the scale, and the value assumed for it.
 MONITOR = [f"monitor_{column}" for column in (*_SUBJECT, "yield")]
@@ -105,6 +110,25 @@ def measurement_table(table: Any) -> pd.DataFrame:
     checked["uncertainty"] = checked["uncertainty"].replace(0, np.nan)
     checked.attrs = {}
     return checked
+
+
+def subject(rows: pd.DataFrame, side: str) -> pd.DataFrame:
+    """Their "numerator", "denominator" or "monitor" as rows of its own, with no values."""
+    columns = [*CASE, *PRODUCT, "quantity"]
+    own = dict(rows.reindex(columns=columns).items())
+    named = {c: rows.get(f"{side}_{c}", own["mass"] * np.nan) for c in _SUBJECT}
+    usual = {ISOMERIC_RATIO: INDEPENDENT_YIELD, NUBAR_RATIO: NUBAR}.get(own["quantity"].iloc[0])
+    own["quantity"] = rows.get("numerator_quantity", named["quantity"]).astype(object)
+    own["quantity"] = own["quantity"].fillna(usual or YIELD)
+    if side != "numerator":
+        # A mass that is named with no charge is its whole chain.
+        own["charge"] = own["charge"].where(named["mass"].isna() | (usual == INDEPENDENT_YIELD))
+        own["isomer"] = named["isomer"]
+        elsewhere = (named["energy_mev"] - own["energy_mev"]).abs() > 1e-3
+        own["energy_spread_mev"] = own["energy_spread_mev"].mask(elsewhere)
+        own = {c: named[c].where(named[c].notna(), own[c]) if c in named else own[c] for c in own}
+    unknown = dict.fromkeys(("resolution", "mass_min", "mass_max"), np.nan)
+    return pd.DataFrame(own | unknown | {"stage": POST_NEUTRON, "instrument": RADIOCHEMISTRY})
 
 
 def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:

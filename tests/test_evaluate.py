@@ -110,7 +110,7 @@ def test_the_measurement_interval_is_wider_and_follows_the_experiment():
     def width(**options):
         return np.diff(y.measurement_interval(**options), axis=0)[0]
 
-    assert (width() > 1.5 * np.diff(y.interval(), axis=0)[0]).all()
+    assert (width() > 1.5 * np.diff(y.as_measured().interval(), axis=0)[0]).all()
     np.testing.assert_allclose(width(uncertainty=0.1), 2 * 1.96 * 0.1, rtol=0.04)
     sharp, blurred = (
         np.mean(y.measurement_interval([124.5, 140], 0.1, resolution=r), 0) for r in (2, 9)

@@ -153,12 +153,11 @@ def test_an_outdated_normalisation_leaves_the_shape(read):
     assert list(screened.findings["rule"]) == ["outdated"]
 
 
-def test_a_ratio_is_set_aside_with_a_finding(read):
+def test_a_ratio_is_fitted_beside_other_data(read):
     yields = read(U + "MASS,CHN,FY", bib=["METHOD     (RCHEM)"]).assign(dataset="mine")
     model = fymdn.evaluate(pd.concat([yields, read(ratio(U + CUMULATIVE, U + MO), XE)]))
-    (found,) = (own for own in model.changes.findings if own.quantity == "yield_ratio")
-    assert (found.action, found.dataset) == ("excluded", "99999002")
-    assert set(model.data["dataset"]) == {"mine"}
+    assert set(model.data["dataset"]) == {"mine", "99999002"}
+    assert model.data["pull"].notna().all()
 
 
 def test_real_isomeric_and_neutron_ratios_match_an_independent_count(exfor_folder, entries):
@@ -174,10 +173,10 @@ def test_real_isomeric_and_neutron_ratios_match_an_independent_count(exfor_folde
 
 
 def test_real_ratios_are_the_right_way_up(entries):
-    """The evaluation was fitted to none of them."""
-    ratios = fymdn.measurements("U-235(n,f)", quantity="r_value")
+    ratios = pd.concat(fymdn.read(entries[name]) for name in ("13091", "13255", "13444"))
+    ratios = ratios.query("reaction == 'U-235(n,f)' and quantity == 'r_value'")
     ratios = ratios.query(
-        "energy_mev > 13 and denominator_energy_mev < 1e-6 and 111 <= mass <= 121"
+        "energy_mev > 13 and denominator_energy_mev < 1e-6 and 109 <= mass <= 125"
     )
     fast, slow = (fymdn.predict("U-235(n,f)", e, stage="post-neutron") for e in (14.5, "thermal"))
 
@@ -191,7 +190,6 @@ def test_real_ratios_are_the_right_way_up(entries):
 
 def test_ratios_are_not_among_the_catalogues_yields(entries):
     assert set(fymdn.measurements(stage="post-neutron")["quantity"]) == {"yield"}
-    assert "isomeric_ratio" not in set(catalogue.screened_fragments().table["quantity"])
     assert len(fymdn.measurements(quantity="isomeric_ratio")) > 200
 
 

@@ -196,9 +196,7 @@ def test_what_is_something_else_is_excluded(given, rule):
 def test_the_catalogue_keeps_them_apart_from_the_masses(entries):
     masses, fragments = catalogue.screened(), catalogue.screened_fragments()
     assert not {*masses.table["quantity"], *masses.excluded["quantity"]} & {*ENERGIES_AND_CHARGES}
-    assert set(fragments.table["quantity"]) == {
-        name for name in ENERGIES_AND_CHARGES if QUANTITIES[name].forward
-    }
+    assert set(fragments.table["quantity"]) == {*ENERGIES_AND_CHARGES}
     widths = fymdn.measurements("Cf-252(sf)", quantity="tke_width")
     assert {"12709004", "23268004"} <= set(widths["dataset"])  # a variance, and a σ
     assert widths.groupby("dataset")["yield"].median().between(8, 12).all()

@@ -30,7 +30,7 @@ ERROR = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    systems: tuple
+    system: str
     experiment: str
     design: np.ndarray
     values: np.ndarray
@@ -46,23 +46,19 @@ class Line:
     def about(self, x):
         return self
 
+    given = about
+
 
 def lines(seed, *plan):
-    """Each of the plan is the letters of its systems, and an experiment."""
+    """Each of the plan is the letter of its system, and an experiment."""
     rng = np.random.default_rng(seed)
-    return [
-        Line(tuple(own), name, rng.normal(size=(3, 6 + 2 * len(own))), rng.normal(size=3))
-        for own, name in plan
-    ]
+    return [Line(*own, rng.normal(size=(3, 8)), rng.normal(size=3)) for own in plan]
 
 
 def dense(observations, system):
     """The textbook posterior of the shared terms and a system's."""
     owners = [
-        [
-            *((SHARED, ""), (SYSTEM, item.systems[0]), (APPARATUS, item.experiment), (SET, i)),
-            *((SYSTEM, other) for other in item.systems[1:]),
-        ]
+        [(SHARED, ""), (SYSTEM, item.system), (APPARATUS, item.experiment), (SET, i)]
         for i, item in enumerate(observations)
     ]
     every = list(dict.fromkeys([(SHARED, ""), (SYSTEM, system), *chain(*owners)]))
@@ -89,22 +85,22 @@ def triangular(gaussian):
 
 
 @given(st.integers(0, 10**6))
-def test_an_observation_can_tie_two_systems_together(seed):
+def test_a_fit_and_a_fit_without_one_experiment_are_the_textbook_ones(seed):
     plain = ("a", "one"), ("b", "one"), ("b", "two"), ("c", "three")
-    observations = lines(seed, *plain, ("ab", "ratio"), ("cd", "another"))
-    result = fit(Problem.of(observations), 1)
+    observations = lines(seed, *plain, ("a", "four"), ("d", "five"))
+    result = fit(Problem.of(observations))
     for system in "abcd":
         assert_same(result.posterior(system), dense(observations, system))
-    assert_same(result.left_out("a", "ratio"), dense([*observations[:4], observations[5]], "a"))
+    assert_same(result.left_out("a", "four"), dense([*observations[:4], observations[5]], "a"))
 
 
 @given(st.integers(0, 10**6))
 def test_an_update_gives_every_system_what_one_fit_would(seed):
     old = lines(seed, ("a", "one"), ("b", "two"), ("c", "three"))
-    new = lines(seed + 1, ("a", "four"), ("d", "four"), ("ba", "five"))
-    first = fit(Problem.of(old), 1)
+    new = lines(seed + 1, ("a", "four"), ("d", "four"), ("b", "five"))
+    first = fit(Problem.of(old))
     known = {system: triangular(first.posterior(system)) for system in (None, *"abc")}
-    result = fit(Problem.of(new, prior={system: known[system] for system in (None, *"ab")}), 1)
+    result = fit(Problem.of(new, prior={system: known[system] for system in (None, *"ab")}))
     for system in "abd":
         assert_same(result.posterior(system), dense(old + new, system))
     # No new observation touches this one.

@@ -78,13 +78,13 @@ def test_cumulative_yields_however_they_are_laid_out(read, text):
         [[40, 95, NAN, 0.065, 0.001], [54, 133, 1, 0.002, 1e-4], [56, 140, NAN, 0.0625, 0.002]],
     )
     assert {*table["quantity"], *table["stage"]} == {"yield", POST}
-    assert fymdn.screen(table).table["mass"].tolist() == [95, 140]
+    assert fymdn.screen(table).table.query("quantity == 'yield'")["mass"].tolist() == [95, 140]
 
 
 def test_a_librarys_ground_states_count_unless_an_isomer_takes_a_share(read):
     table = read("ZAI,CFY (%)\n420990,6.1\n551370,6.2\n501250,0.02\n551360,0.005\n")
     assert table["isomer"].tolist() == [0] * 4
-    assert fymdn.screen(table).table["mass"].tolist() == [99, 137]
+    assert fymdn.screen(table).table.query("quantity == 'yield'")["mass"].tolist() == [99, 137]
 
 
 def test_gamma_lines_are_repeats_and_no_neutron_energies(read):
@@ -150,7 +150,8 @@ def test_each_kind_of_yield_in_one_table(read):
     for table in (read(text), fymdn.screen(read(text.replace("Xe-138", "Cs-138"))).table):
         found = table.set_index("quantity")[["yield", "uncertainty"]]
         np.testing.assert_allclose(found.loc["independent_yield"], [0.048, 0.002])
-        np.testing.assert_allclose(found.loc["fractional_cumulative_yield"], [0.94, NAN])
+    found = read(text).set_index("quantity")[["yield", "uncertainty"]]
+    np.testing.assert_allclose(found.loc["fractional_cumulative_yield"], [0.94, NAN])
     np.testing.assert_allclose(
         read(text, quantity="yield")[["yield", "uncertainty"]], [[0.063, 0.001]]
     )

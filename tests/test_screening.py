@@ -148,32 +148,33 @@ def test_gaps_and_fine_structure_of_products_pass_untouched():
 
 
 @pytest.mark.parametrize(
-    ("charge", "mass", "isomer", "counts"),
+    ("charge", "mass", "isomer", "becomes"),
     [
-        (56, 140, None, True),
-        (55, 140, None, False),  # half a charge beyond Zp
-        (55, 136, None, False),  # behind stable Xe-136
-        (51, 126, 0, False),  # behind Sn-126, which lives 200,000 years
-        (52, 126, None, False),
-        (54, 135, 1, False),
-        (54, 135, 0, True),
-        (36, 85, 1, True),
-        (36, 85, None, False),
-        (50, 125, 0, False),
-        (12, 28, None, False),
+        (56, 140, None, "yield"),
+        (55, 140, None, "cumulative_yield"),  # half a charge beyond Zp
+        (55, 136, 0, "cumulative_yield"),  # behind stable Xe-136
+        (51, 126, 0, "cumulative_yield"),  # behind Sn-126, which lives 200,000 years
+        (52, 126, None, "cumulative_yield"),
+        (54, 135, 1, "cumulative_yield"),
+        (54, 135, 0, "yield"),
+        (36, 85, 1, "yield"),
+        (36, 85, None, None),  # the ground state has a fifth of what the isomer has
+        (50, 125, 0, "cumulative_yield"),
+        (56, 140, 1, None),
+        (12, 28, None, None),
     ],
 )
-def test_a_nuclide_counts_only_if_it_holds_its_chain(charge, mass, isomer, counts):
+def test_a_nuclide_stands_for_its_mass_only_if_it_holds_its_chain(charge, mass, isomer, becomes):
     screened = fymdn.screen(nuclides([(charge, mass, isomer, 0.03), (42, 99, None, 0.06)]))
-    assert (mass in set(screened.table["mass"])) == counts
-    assert actions(screened) == [("a", "cumulative")] * (not counts)
+    assert screened.table.set_index("mass")["quantity"].get(mass) == becomes
+    assert actions(screened) == [("a", "cumulative")] * (becomes != "yield")
 
 
-def test_states_in_parallel_add_and_members_of_a_chain_average():
+def test_states_in_parallel_stay_apart_and_members_of_a_chain_average():
     rows = [(48, 115, 0, 1e-4), (48, 115, 1, 1e-5), (56, 140, None, 0.06), (57, 140, None, 0.062)]
     table = fymdn.screen(nuclides(rows)).table
-    np.testing.assert_allclose(table[["mass", "yield"]], [[115, 1.1e-4], [140, 0.061]])
-    assert table["uncertainty"].iloc[1] == pytest.approx(0.003)
+    np.testing.assert_allclose(table[["mass", "yield"]], [[140, 0.061], [115, 1e-4], [115, 1e-5]])
+    assert table["uncertainty"].iloc[0] == pytest.approx(0.003)
 
 
 def test_chain_yields_replace_the_cumulative_ones_of_their_own_entry():

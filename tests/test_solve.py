@@ -10,14 +10,12 @@ from fymdn.evaluation.inference.solve import Block, Rows, solve
 SIZE = 15
 
 
-def problem(seed):
+def problem(seed, keep=True):
     """Three shared unknowns, two groups with two each, and in each group two leaves with two."""
     rng = np.random.default_rng(seed)
 
-    def block(unknowns, parts, dense=False):
-        n = len(unknowns)
-        root = np.tril(rng.normal(size=(n, n))) + 3 * np.eye(n) if dense else rng.uniform(0.3, 2, n)
-        return Block(np.array(unknowns), rng.normal(size=n), root, parts, keep=True)
+    def block(unknowns, parts, outer=False):
+        return Block(np.array(unknowns), rng.uniform(0.3, 2, len(unknowns)), parts, keep, outer)
 
     def rows(unknowns, count, correlated):
         unknowns, mix = rng.permutation(unknowns)[1:], rng.normal(size=(count, count))
@@ -33,8 +31,8 @@ def problem(seed):
             block([own, own + 1], [rows([*outer, own, own + 1], count, own > first + 2)])
             for own in (first + 2, first + 4)
         ]
-        groups.append(block([first + 1, first], leaves))
-    return block([2, 0, 1], groups, dense=True)
+        groups.append(block([first + 1, first], leaves, outer=rng.random() < 0.5))
+    return block([2, 0, 1], groups, outer=True)
 
 
 def walk(part):
@@ -45,11 +43,9 @@ def walk(part):
 
 def dense(top, leaving=()):
     """The textbook solution, in the space of the data."""
-    centre, prior = np.zeros(SIZE), np.zeros((SIZE, SIZE))
+    prior = np.zeros((SIZE, SIZE))
     for block in (part for part in walk(top) if isinstance(part, Block)):
-        root = np.diag(block.root) if block.root.ndim == 1 else block.root
-        centre[block.unknowns] = block.centre
-        prior[np.ix_(block.unknowns, block.unknowns)] = root @ root.T
+        prior[block.unknowns, block.unknowns] = block.scale**2
     rows = [part for part in walk(top) if isinstance(part, Rows) and part not in leaving]
     design = np.vstack([own.design @ np.eye(SIZE)[own.unknowns] for own in rows])
     target = np.concatenate([own.target for own in rows])
@@ -57,18 +53,18 @@ def dense(top, leaving=()):
     total += block_diag(*(np.diag(r.noise) if r.noise.ndim == 1 else r.noise for r in rows))
     gain = prior @ design.T @ np.linalg.inv(total)
     return {
-        "mean": centre + gain @ (target - design @ centre),
+        "mean": gain @ target,
         "covariance": prior - gain @ design @ prior,
-        "log_evidence": multivariate_normal(design @ centre, total).logpdf(target),
-        "force": np.linalg.solve(total, target - design @ centre),
+        "log_evidence": multivariate_normal(cov=total).logpdf(target),
+        "force": np.linalg.solve(total, target),
         "leverage": np.linalg.inv(total).diagonal(),
         "rows": rows,
     }
 
 
-@given(st.integers(0, 10**6))
-def test_the_solver_agrees_with_a_dense_solve(seed):
-    top = problem(seed)
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_solver_agrees_with_a_dense_solve(seed, keep):
+    top = problem(seed, keep)
     found, exact = solve(top, SIZE), dense(top)
     np.testing.assert_allclose(found.mean, exact["mean"], atol=1e-9)
     np.testing.assert_allclose(found.variance, exact["covariance"].diagonal(), atol=1e-9)
@@ -76,7 +72,7 @@ def test_the_solver_agrees_with_a_dense_solve(seed):
     for name in ("force", "leverage"):
         ours = np.concatenate([getattr(found, name)[rows] for rows in exact["rows"]])
         np.testing.assert_allclose(ours, exact[name], atol=1e-9)
-    for group in top.parts:
+    for group in top.parts if keep else ():
         index = np.r_[top.unknowns, group.unknowns]
         spread = found.spread(top, group, wanted=index)
         np.testing.assert_allclose(
@@ -104,4 +100,4 @@ def test_the_solver_changes_none_of_its_arguments():
 def test_an_unknown_in_no_block_is_an_error():
     rows = Rows(np.array([0, 1]), np.ones((1, 2)), np.ones(1), np.ones(1))
     with pytest.raises(ValueError, match="no block around them holds"):
-        solve(Block(np.array([0]), np.zeros(1), np.ones(1), [rows]), 2)
+        solve(Block(np.array([0]), np.ones(1), [rows]), 2)

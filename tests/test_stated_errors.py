@@ -7,9 +7,11 @@ from test_fit import CM, curve
 
 import fymdn
 from fymdn.cli import main
+from fymdn.evaluation import sources
+from fymdn.table import measurement_table
 
 U = "U-235(nth,f)"
-CHAINS = np.array([97, 103, 132, 140, 144, 147])  # none loses a delayed neutron, or gains one
+CHAINS = np.array([97, 103, 132, 140, 144, 147])
 
 
 def chains(reaction=CM, factors=(1.05, 0.96, 1.03, 0.95, 1.04, 1), error=0.004, energy=1.0):
@@ -24,7 +26,17 @@ def mine(model):
 
 
 def products(model):
-    return model.predict(CM, 1.0, CHAINS, stage="post-neutron")
+    return model.predict(CM, 1.0, CHAINS, stage="post-neutron").as_measured()
+
+
+def true(model, table):
+    """One row's value and error, without the bias that all experiments of its kind share."""
+    setup, draws = model.setup(measurement_table(table))
+    x = setup.typical(draws.mean)
+    x[setup.error_places] = 0
+    values, slopes = setup.linearise(x)
+    slopes[:, setup.error_places] = 0
+    return values[0], np.linalg.norm(slopes[0, : len(draws.mean)] @ draws.root)
 
 
 def test_six_precise_chains_come_back_with_their_errors(tmp_path):
@@ -71,18 +83,20 @@ def test_a_complete_covariance_comes_back():
 def test_one_complete_value_gives_the_weighted_mean(row, error, standing):
     table = pd.DataFrame([{"dataset": "mine", "reaction": U, "uncertainty": error, **row}])
     model = fymdn.evaluate(table, complete="mine")
-    before, after = (own.expected(table).iloc[0] for own in (fymdn.shipped(), model))
-    weights = np.array([before["expected_error"], error]) ** -2.0
-    mean = np.average([before["expected"], row["yield"]], weights=weights)
-    assert after["expected"] == pytest.approx(mean, abs=0.1 * error)
-    assert after["expected_error"] == pytest.approx(weights.sum() ** -0.5, rel=0.03)
+    before, after = (true(own, table) for own in (fymdn.shipped(), model))
+    weights = np.array([before[1], error]) ** -2.0
+    mean = np.average([before[0], row["yield"]], weights=weights)
+    assert after[0] == pytest.approx(mean, abs=0.1 * error)
+    assert after[1] == pytest.approx(weights.sum() ** -0.5, rel=0.03)
     assert mine(model)["standing"] == standing
     notes = " ".join(model.predict(U).notes)
     assert ("conflict with mine" in notes) == (standing == "conflicting")
 
 
 def test_a_value_with_an_error_is_no_copy_of_an_old_one_without():
-    row = {"reaction": U, "mass": 144, "yield": 0.055, "stage": "post-neutron"}  # as in 1951
+    old = sources.sketched(fymdn.shipped().sets.query("dataset == '13362002'")).iloc[0]
+    assert np.isnan(old["uncertainty"])
+    row = {"reaction": U, "mass": old["mass"], "yield": old["yield"], "stage": "post-neutron"}
     assert fymdn.evaluate(pd.DataFrame([row])).changes.repeated
     assert fymdn.evaluate(pd.DataFrame([row | {"uncertainty": 0.00019}])).changes.added
 

@@ -12,6 +12,7 @@ import pandas as pd
 from fymdn import quantities, storage
 from fymdn.evaluation import refit, sources
 from fymdn.evaluation.changes import Changes, SetKey
+from fymdn.evaluation.experiments import standards
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.evaluation.shipped import shipped
 from fymdn.evaluation.update import update
@@ -21,7 +22,7 @@ from fymdn.screening import screen
 from fymdn.screening.curve import Curve
 from fymdn.screening.dependence import check_dependence
 from fymdn.screening.findings import EXCLUDED, REPEATED, REPLACES, TAKEN_OUT, Finding, from_table
-from fymdn.table import COLUMNS, CURVE, measurement_table
+from fymdn.table import COLUMNS, CURVE, is_complete, measurement_table, subject
 
 
 def evaluate(
@@ -165,8 +166,13 @@ def _beside(
 
 def _unusable(key: SetKey, rows: pd.DataFrame, base: Evaluation) -> str:
     quantity, model = quantities.QUANTITIES[key.quantity], base.posterior.model
-    if not quantity.forward:
-        return f"the evaluation has no model of the {quantity.label}"
+    if standards.is_ratio(rows):
+        quantity = quantities.QUANTITIES[standards.numerator(rows)["quantity"].iloc[0]]
+        for name in set(subject(rows, "denominator")["reaction"]) - {key.reaction}:
+            if str(base.posterior.fitted_as(Reaction.parse(name))) not in base.posterior.measured:
+                return f"it is a ratio to {name}, which the prior must hold measurements of"
+            if is_complete(rows):
+                return f"the error of {name} would be missing from a budget that is complete"
     if key.energy_mev > HIGHEST_MEV:
         return f"above {HIGHEST_MEV:g} MeV, where the evaluation ends"
     if base.has_systematics and not in_range(Reaction.parse(key.reaction), key.energy_mev):

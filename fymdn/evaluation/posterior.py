@@ -76,6 +76,10 @@ class Posterior:
     def measured(self) -> dict[str, Coefficients]:
         return self.reactions | self.updated
 
+    @property
+    def means(self) -> dict[Reaction, Array]:
+        return {Reaction.parse(name): own.mean for name, own in self.measured.items()}
+
     def fitted_as(self, reaction: Reaction) -> Reaction:
         """An isomeric target counts as its ground state, unless it was fitted apart."""
         return reaction if str(reaction) in self.measured else replace(reaction, isomer=False)

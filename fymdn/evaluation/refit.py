@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fymdn.checks import whole_number
+from fymdn.checks import Array, whole_number
 from fymdn.evaluation import sources
-from fymdn.evaluation.experiments import calibration, diagnostics
+from fymdn.evaluation.experiments import calibration, diagnostics, standards
 from fymdn.evaluation.experiments import terms as instruments
 from fymdn.evaluation.experiments.observations import Observed, observe_all
 from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.inference import iterate
 from fymdn.evaluation.inference.gaussian import NOTHING, Gaussian
+from fymdn.evaluation.inference.iterate import CONVERGED, Stop
 from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.problem import Problem
 from fymdn.evaluation.inference.terms import EVALUATED, resized
@@ -26,18 +27,14 @@ from fymdn.physics.compound import HIGHEST_MEV, in_range
 from fymdn.quantities import (
     CHARGES,
     ENERGIES_AND_CHARGES,
-    FITTED,
     KINETIC,
-    OF_CHARGES,
     OF_ENERGIES,
 )
 from fymdn.reactions import Reaction
 
-# A refit starts near its sizes. The TKE's true width swings with a period of two passes, and after
-# an even number it would exceed what the sharpest experiments measured.
-PASSES = 5
 TERMS = (*nature.TERMS, *instruments.TERMS)
-_OF_FRAGMENTS = (OF_ENERGIES, OF_CHARGES, instruments.ENERGIES, instruments.CHARGES)
+# The charges stay, as a cumulative yield depends on them.
+_OF_FRAGMENTS = (OF_ENERGIES, instruments.ENERGIES, instruments.CHARGES)
 _MASS_TERMS = tuple(term for term in TERMS if term.of not in _OF_FRAGMENTS)
 # With no prior the first curve came from these same data, so it must not bind them.
 _UNBINDING = {
@@ -53,14 +50,15 @@ _UNBINDING = {
 }
 
 
-def refit(table: pd.DataFrame, seed: int = 0, *, judged: bool = True) -> Evaluation:
+def refit(
+    table: pd.DataFrame, seed: int = 0, *, judged: bool = True, stop: Stop = CONVERGED
+) -> Evaluation:
     """Learn the systematics, the sizes of all terms and every reaction from a screened table.
 
     Without both kinetic energies and charges in the table, the result has neither.
     """
     from fymdn.evaluation.nature.train_systematics import fit_systematics
 
-    table = table[table["quantity"].isin(FITTED)]
     whole = all(table["quantity"].isin(own).any() for own in (KINETIC, CHARGES))
     table = table if whole else table[~table["quantity"].isin(ENERGIES_AND_CHARGES)]
     cases = [(Reaction.parse(r), e) for r, e in table[["reaction", "energy_mev"]].to_numpy()]
@@ -70,15 +68,15 @@ def refit(table: pd.DataFrame, seed: int = 0, *, judged: bool = True) -> Evaluat
         for r, e in cases
     ]
     systematics = fit_systematics(table[asymmetric], whole_number("seed", seed, 0))
-    model = Model(systematics, TERMS if whole else _MASS_TERMS)
-    inside = table[[in_range(*case) for case in cases]]
+    model = Model(systematics, (*TERMS, nature.of_isomers()) if whole else _MASS_TERMS)
+    inside = standards.grounded(table[[in_range(*case) for case in cases]])
     tables = sources.by_reaction(inside, lambda reaction: replace(reaction, isomer=False))
-    result = fit(model, tables, PASSES, learn=[term.key for term in model.terms if term.learned])
+    result = fit(model, tables, learn=[term.key for term in model.terms if term.learned], stop=stop)
 
     model = replace(model, terms=resized(model.terms, result.estimate.sizes))
     posterior = _start(model, calibration.calibrated(result), result.posterior(None))
     reactions = {
-        str(reaction): posterior.with_checks(reaction, Coefficients.of(result.posterior(reaction)))
+        str(reaction): posterior.with_checks(reaction, Coefficients.of(result.evaluated(reaction)))
         for reaction in tables
     }
     experiments = (
@@ -103,17 +101,24 @@ def nothing() -> Evaluation:
 def fit(
     model: Model,
     tables: Mapping[Reaction, pd.DataFrame],
-    passes: int,
     prior: Mapping[Reaction | None, Gaussian] | None = None,
     learn: Collection[str] = (),
+    known: Mapping[Reaction, Array] | None = None,
+    stop: Stop = CONVERGED,
 ) -> Fit[Observed]:
     """The one fit of all quantities. On top of a `prior`, the sizes in `learn` can only grow.
 
-    A few sets cannot show that experiments scatter less than the catalogue's do.
+    A few sets cannot show that experiments scatter less than the catalogue's do. `known` are the
+    mean coefficients of reactions that can serve as standards.
     """
-    problem = Problem.of(*observe_all(model, tables), prior)
-    upwards = prior is not None
-    return iterate.fit(problem, passes, learn=learn, upwards=upwards, curved=instruments.CURVED)
+    return iterate.fit(
+        # Held by no name here, as the fit makes another and this one is large.
+        Problem.of(*observe_all(model, tables, known), prior),
+        learn=learn,
+        upwards=prior is not None,
+        curved=instruments.CURVED,
+        stop=stop,
+    )
 
 
 def _start(model: Model, scatter: Scatter, shared: Gaussian) -> Posterior:

@@ -1,5 +1,6 @@
 """An evaluation as named fields, which hold its whole model and not only coefficients."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ _BASIS: Fields = {
     "floor_yield": ("floor", float),
     "times": ("times", OneOf(*bases.FACTORS)),
     "columns": ("count", int),
+    "nuclides": ("nuclides", [int]),
     "growth_at_mass_230": ("remote", float),
     "energy_knots_mev": ("knots_mev", [float]),
 }
@@ -76,6 +78,7 @@ _DETECTOR: Fields = {
     "fwhm_u": ("fwhm_u", float),
     "stray_share": ("stray_share", float),
     "stray_width_over_core": ("stray_width", float),
+    "least_fwhm_u": ("least_fwhm_u", float),
 }
 _SCISSION: Fields = {
     "distance_over_radii_by_mode_fm": ("distances_fm", [float]),
@@ -101,6 +104,7 @@ _COEFFICIENTS: Fields = {
 _MEANING = {
     "coefficients": "shared, then system terms, each in the order of terms",
     "covariance": f"R @ R.T, with R = std[:, None] * L / {WHOLE}, and L's lower triangle by rows",
+    "reactions": "their triangles are less the shared one, modulo 65536",
     "shared_update": "of z in mean + R @ z, for the shared terms of any reaction not updated",
     "network": "typical + variation * (bias + x @ direct + tanh(x @ inner + inner_bias) @ outer)",
     "modes": ", ".join(f"({name})" for name in systematics.OUTPUTS),
@@ -186,7 +190,10 @@ def state(posterior: Posterior, changes: Changes, tables: dict[str, pd.DataFrame
         "noise_levels": posterior.scatter.noises,
         "calibration_factors": posterior.scatter.factors,
         "check_phases": posterior.phases,
-        "reactions": {k: _written(own, _COEFFICIENTS) for k, own in posterior.reactions.items()},
+        "reactions": {
+            name: _written(_with_shared(own, -posterior.shared.triangle), _COEFFICIENTS)
+            for name, own in posterior.reactions.items()
+        },
         "updated_reactions": {
             k: _written(own, _COEFFICIENTS) for k, own in posterior.updated.items()
         },
@@ -208,6 +215,7 @@ def parts(saved: State) -> State:
         saved[key] and _coefficients(key, saved[key], len(saved["shared"]["mean"]))
         for key in ("shared", "shared_update")
     )
+    reactions = {name: _with_shared(own, shared.triangle) for name, own in reactions.items()}
     scatter = Scatter(saved["noise_levels"], saved["calibration_factors"])
     tables = {name: pd.DataFrame(saved[name]) for name in TABLES}
     if "correlation" in tables["added"]:
@@ -256,6 +264,13 @@ def _coefficients(name: str, saved: State, size: int) -> Coefficients:
     if (len(own.mean), len(own.triangle)) != (size, size * (size + 1) // 2):
         raise ValueError(f"the coefficients of {name} are not the {size} that its terms have")
     return own
+
+
+def _with_shared(own: Coefficients, added: np.ndarray) -> Coefficients:
+    """Every reaction's triangle begins almost as the shared one, and differences compress well."""
+    triangle = own.triangle.astype(np.int16)
+    triangle[: len(added)] += added.astype(np.int16)
+    return replace(own, triangle=triangle)
 
 
 def _written(record: Any, fields: Fields) -> State:

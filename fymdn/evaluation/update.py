@@ -6,24 +6,19 @@ order in which data arrive does not matter.
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from fymdn.evaluation import refit, sources
-from fymdn.evaluation.experiments import calibration, diagnostics
+from fymdn.evaluation.experiments import calibration, diagnostics, standards
 from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.terms import PRIVATE, resized
-from fymdn.evaluation.nature.model import Model
 from fymdn.evaluation.nature.modes_from_data import fit_line
 from fymdn.evaluation.nature.systematics import OwnModes
 from fymdn.evaluation.posterior import Coefficients, Posterior
 from fymdn.evaluation.results.evaluation import Evaluation
-from fymdn.quantities import OF_CHARGES, OF_ENERGIES, OF_MASSES
 from fymdn.reactions import Reaction
-
-PASSES = 10  # data that disagree with a prior take longer to settle than a refit
 
 
 def update(
@@ -33,6 +28,8 @@ def update(
     kept = prior.sets[~sources.among(prior.sets, leaving)]
     added = _joined(prior.added[~sources.among(prior.added, leaving)], new)
     posterior = _without(prior, leaving[~sources.among(leaving, prior.added)])
+    if len(standards.grounded(added, posterior.means)) < len(added):
+        raise ValueError("a ratio of yours needs a reaction that exclude leaves no data of")
     experiments, data = diagnostics.no_experiments(), new
     if len(added):
         posterior, result = _with(posterior, added)
@@ -56,37 +53,19 @@ def _without(prior: Evaluation, leaving: pd.DataFrame) -> Posterior:
     if leaving.empty:
         return posterior
     fitted_as, reactions = prior.posterior.fitted_as, dict(posterior.reactions)
+    known = posterior.means
     held = sources.by_reaction(prior.sets[~sources.among(prior.sets, prior.added)], fitted_as)
     for reaction, own in sources.by_reaction(leaving, fitted_as).items():
-        was = reactions.pop(str(reaction))
+        del reactions[str(reaction)]
         if sources.among(held[reaction], own).all():
             continue
         rows = sources.catalogued(held[reaction], own["dataset"].min(), reaction)
-        mean, root = _alone(posterior, reaction, rows[~sources.among(rows, own)])
-        # A fit alone does not stop quite where the whole one did. What these sets do not measure
-        # must not drift by that, and moves only by the difference that they make.
-        others = _unmeasured(posterior.model, own)
-        mean[others] += (was.mean - _alone(posterior, reaction, rows).mean)[others]
-        now = Coefficients.of(Gaussian(mean, root))
-        reactions[str(reaction)] = posterior.with_checks(reaction, now)
+        shared, staying = posterior.shared.gaussian, rows[~sources.among(rows, own)]
+        result = refit.fit(posterior.model, {reaction: staying}, {None: shared}, known=known)
+        # The shared terms have already learned from these rows, and must not do so twice.
+        now = Coefficients.of(result.evaluated(reaction)).gaussian.given(shared)
+        reactions[str(reaction)] = posterior.with_checks(reaction, Coefficients.of(now))
     return replace(posterior, reactions=reactions)
-
-
-def _alone(posterior: Posterior, reaction: Reaction, rows: pd.DataFrame) -> Gaussian:
-    shared = posterior.shared.gaussian
-    result = refit.fit(posterior.model, {reaction: rows}, refit.PASSES, {None: shared})
-    # The shared terms have already learned from these rows, and must not do so twice.
-    return Coefficients.of(result.posterior(reaction)).gaussian.given(shared)
-
-
-def _unmeasured(model: Model, sets: pd.DataFrame) -> np.ndarray:
-    """The places of those of the masses, kinetic energies and charges that no set measures."""
-    measured = set(sources.with_measures(sets)["measures"])
-    return model.evaluated.where(
-        lambda term: (
-            (term.of if term.of in (OF_ENERGIES, OF_CHARGES) else OF_MASSES) not in measured
-        )
-    )
 
 
 def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Observed]]:
@@ -105,14 +84,14 @@ def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Obse
         learn = [t.key for t in model.terms if t.learned and t.level in PRIVATE and not known]
 
     result = refit.fit(
-        replace(model, terms=resized(model.terms, sizes)), tables, PASSES, prior, learn
+        replace(model, terms=resized(model.terms, sizes)), tables, prior, learn, posterior.means
     )
     sizes |= {key: size for key, size in result.estimate.sizes.items() if key in learn}
     posterior = replace(posterior, model=model)
     if not model.systematics.general:
         posterior = replace(posterior, scatter=calibration.uncalibrated(result))
     updated = {
-        str(r): posterior.with_checks(r, Coefficients.of(result.posterior(r), sizes))
+        str(r): posterior.with_checks(r, Coefficients.of(result.evaluated(r), sizes))
         for r in tables
     }
     moved = Coefficients.of(result.shared_normals()) if len(shared.mean) else None

@@ -1,40 +1,19 @@
-"""The charge of the products of one mass, and which of them hold their whole decay chain."""
+"""Rough charges, spins and neutrons of the products, from before anything is fitted."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
+from fymdn import decay
 from fymdn.checks import Array
 from fymdn.physics.chances import symmetric_mass
+from fymdn.physics.neutrons import THERMAL_EXCITATION_MEV
 from fymdn.quantities import NEUTRONS, PAIR_NEUTRONS
 from fymdn.reactions import Reaction
 
-# Nuclides are (Z, A). These outlive an experiment, so they end a chain as a stable one does.
-_LONG_LIVED = {
-    *((34, 79), (36, 85), (38, 90), (40, 93), (43, 99), (46, 107), (50, 126), (53, 129)),
-    *((55, 135), (55, 137), (62, 151)),
-}
-# Ground states into which their isomers decay, or whose isomers are hardly fed.
-_WHOLE_GROUND_STATES = {
-    *((31, 74), (35, 84), (39, 91), (39, 93), (39, 94), (41, 95), (41, 97), (44, 103), (45, 105)),
-    *((46, 109), (47, 111), (50, 128), (51, 127), (53, 132), (53, 133)),
-    *((53, 134), (54, 133), (54, 135), (54, 137), (55, 138)),
-}
-# Br-85 decays to the isomer of Kr-85, and that mostly to Rb-85.
-_WHOLE_ISOMERS = {(36, 85)}
-# Both states of these decay by β emission, and neither feeds the other.
-_PARALLEL = {(34, 83), (48, 115), (48, 117), (50, 123), (50, 125), (50, 127), (51, 130)}
-# The share of its chain that a ground state takes, and its scatter, where the catalogue's
-# experiments give both. These three carry most of what is known of the valley against energy.
-GROUND_STATE_SHARES = {(47, 113): (0.87, 0.08), (48, 115): (0.92, 0.03), (50, 121): (0.88, 0.05)}
-# Reports that name no state of these often mean only one.
-_AMBIGUOUS = {
-    *((32, 77), (36, 85), (37, 90), (39, 96), (39, 97), (41, 98), (41, 99), (41, 100), (43, 102)),
-    *((47, mass) for mass in range(115, 121)),
-    *((49, mass) for mass in range(117, 132)),
-    *((48, 119), (51, 128), (52, 127), (52, 129), (52, 131), (52, 133)),
-    *(_PARALLEL - {(48, 115)}),
-}
+_CHARGE_WIDTH = 0.6  # of the products of one mass
+# A product's root-mean-square spin, and the growth of its logarithm: 9 for 14 MeV neutrons.
+_SPIN, _SPIN_PER_MEV = 7.5, 0.013
 
 
 def rough_nubar(reaction: Reaction, energy_mev: float) -> float:
@@ -79,27 +58,38 @@ def most_probable_charge(reaction: Reaction, energy_mev: float, masses: Array) -
     return fragments * reaction.charge / parent - np.clip((fragments - parent / 2) / 20, -0.5, 0.5)
 
 
-def is_shielded(charge: int, mass: int) -> bool:
-    """Whether the chain ends at a stable or long-lived nuclide before it reaches this one."""
-    return any(_ends_chain(lower, mass) for lower in range(max(charge - 4, 1), charge))
+def product_spin(excitation_mev: float) -> float:
+    """From Madland and England, Nucl. Sci. Eng. 64, 859 (1977)."""
+    return _SPIN * float(np.exp(_SPIN_PER_MEV * max(excitation_mev - THERMAL_EXCITATION_MEV, 0)))
 
 
-def holds_chain(charge: int, mass: int, isomer: float) -> bool:
-    """Whether all that decays through a nuclide passes this state: 0, 1, 2 or NaN if not named."""
-    if np.isnan(isomer):
-        return (charge, mass) not in _AMBIGUOUS
-    return (charge, mass) in (_WHOLE_ISOMERS if isomer else _WHOLE_GROUND_STATES)
+def chain_shares(
+    reaction: Reaction, energy_mev: float, charges: Array, masses: Array, isomers: Array
+) -> Array:
+    """Roughly the share of its chain that passes through each state, or nuclide if it is NaN.
+
+    >>> krypton_cerium = np.array([[36, 58], [85, 144], [0, np.nan]])
+    >>> chain_shares(Reaction.parse("U-235(n,f)"), 0.0, *krypton_cerium).round(1)
+    array([0.2, 1. ])
+    """
+    library, yields = decay.library(), _rough_yields(reaction, round(energy_mev))
+    own, chain = (library.counting(z, masses, isomers, True) for z in (charges, np.nan * charges))
+    return own @ yields / (chain @ yields)
 
 
 def divides_chain(charge: int, mass: int) -> bool:
-    """Whether a ground state and its isomer each take a share, so that their yields add."""
-    return (charge, mass) in _PARALLEL
+    """Whether most of an isomer passes its ground state by, and most of that the isomer."""
+    library = decay.library()
+    ground, isomer = library.find(*np.array([[charge] * 2, [mass] * 2, [0, 1]]))
+    return isomer >= 0 and library.cumulative[ground, isomer] < 0.1
 
 
-@cache
-def _ends_chain(charge: int, mass: int) -> bool:
-    import periodictable
-
-    element = periodictable.elements[charge]
-    natural = mass in element.isotopes and element[mass].abundance > 0
-    return natural or (charge, mass) in _LONG_LIVED
+@lru_cache(maxsize=64)
+def _rough_yields(reaction: Reaction, energy_mev: float) -> Array:
+    """By state, as if every mass were made equally often."""
+    library = decay.library()
+    charges, masses = library.states["charge"], library.states["mass"]
+    away = (charges - most_probable_charge(reaction, energy_mev, masses)) / _CHARGE_WIDTH
+    yields = np.exp(-(away**2).clip(None, 400) / 2)
+    yields[library.split] *= library.shares(np.array(_SPIN))[0]
+    return yields

@@ -11,9 +11,6 @@ from fymdn.physics.chances import Chance
 
 COUNTS = np.arange(9)  # of prompt neutrons from one fragment
 THERMAL_EXCITATION_MEV = 6.5
-# Delayed neutrons move about this share of a chain one mass down. The precursors are isotopes
-# of Br, Rb and I, and the shares are roughly those of thermal U-235.
-_DELAYED_SHARES = {0.03: (88, 89, 94, 137), 0.02: (87, 90), 0.01: (91, 95, 138, 139)}
 
 
 @dataclass(frozen=True)
@@ -74,13 +71,3 @@ def location_for(mean: Array, variance: Array) -> Array:
         first, second = COUNTS @ weights, COUNTS**2 @ weights
         location = location + (mean - first) * variance / (second - first**2)
     return location
-
-
-def after_delayed(yields: Array, masses: np.ndarray) -> Array:
-    """Chain yields from product yields, on consecutive masses."""
-    moved = yields * delayed_shares(masses)
-    return yields - moved + np.roll(moved, -1, -1)
-
-
-def delayed_shares(masses: np.ndarray) -> Array:
-    return np.sum([share * np.isin(masses, own) for share, own in _DELAYED_SHARES.items()], axis=0)

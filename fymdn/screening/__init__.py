@@ -7,11 +7,14 @@ import pandas as pd
 
 from fymdn.quantities import (
     BY_ISOBAR,
+    CUMULATIVE_YIELD,
     ENERGIES_AND_CHARGES,
+    FRACTIONAL_CUMULATIVE,
     FRACTIONAL_YIELD,
     INDEPENDENT_YIELD,
     MULTIPLICITIES,
     PAIR_NEUTRONS,
+    RATIOS,
     YIELD,
 )
 from fymdn.screening import (
@@ -20,6 +23,7 @@ from fymdn.screening import (
     energies_and_charges,
     neutrons,
     products,
+    ratios,
     single,
     stage,
     states,
@@ -31,9 +35,10 @@ from fymdn.table import CURVE, MOST_POINTS, measurement_table
 RULES = (
     *("catalogue", "superseded", "outdated", "unexplained"),
     *("grid", "scale", "spike", "mirror", "stage", "state", "isobar"),
-    *("blurred", "fractional", "cumulative", "repeated", "monitor", "impossible"),
+    *("blurred", "fractional", "cumulative", "repeated", "monitor", "denominator", "impossible"),
     *("shift", "duplicate", "dependent"),
 )
+_BY_STATE = (CUMULATIVE_YIELD, FRACTIONAL_CUMULATIVE, *RATIOS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +73,8 @@ def screen(
 ) -> Screened:
     """Put every curve on a per-unit basis, and mend or set aside what cannot be right.
 
-    Cumulative and chain yields come out as one chain yield a mass.
+    Cumulative and chain yields come out as one chain yield a mass. Nuclides that only part of
+    their chain passes through become the quantity "cumulative_yield".
 
     Args:
         table: Measurements in long form, as `fymdn.read` gives them.
@@ -108,10 +114,10 @@ def screen(
         from fymdn.screening import annotations
 
         annotations.apply(curves)
-    for curve in curves:
+    for curve in list(curves):
         single.check_status(curve)
         if not curve.settled:
-            _check_alone(curve)
+            curves += _check_alone(curve)
     comparisons.check_twice_given(curves)
     comparisons.check_shifts(curves)
     comparisons.check_duplicates(curves)
@@ -137,7 +143,8 @@ def _points(table: pd.DataFrame) -> pd.DataFrame:
     return points[~(by_nuclide & points.duplicated())]
 
 
-def _check_alone(curve: Curve) -> None:
+def _check_alone(curve: Curve) -> list[Curve]:
+    """Returns any curve that it has split off."""
     if not curve.excluded:
         single.check_possible(curve)
     if (curve.resolved or curve.quantity in BY_ISOBAR) and not (curve.cumulative or curve.excluded):
@@ -149,11 +156,15 @@ def _check_alone(curve: Curve) -> None:
     if curve.products:
         products.check_fractional(curve)
         products.check_masses(curve)
+    if curve.quantity in RATIOS and not curve.excluded:
+        ratios.check_denominators(curve)
+    if (curve.resolved or curve.quantity in _BY_STATE) and not curve.excluded:
+        products.check_nuclides(curve)
     if curve.resolved:
         # Fine structure and gaps are real here, so no rule may expect a smooth curve.
-        for rule in (products.check_nuclides, products.check_repeats, products.check_scale):
-            if not curve.excluded:
-                rule(curve)
+        return [] if curve.excluded else products.check_resolved(curve)
+    if curve.quantity == CUMULATIVE_YIELD and not curve.excluded:
+        products.check_parts(curve)
     elif curve.quantity == YIELD:
         single.check_spikes(curve)
         single.check_scale(curve)
@@ -166,3 +177,4 @@ def _check_alone(curve: Curve) -> None:
         neutrons.check_size(curve)
         if curve.quantity == PAIR_NEUTRONS:
             single.check_mirror(curve)
+    return []

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fymdn.quantities import CHARGES, DETECTOR, ENERGIES_AND_CHARGES, MASSLESS, MOMENTS
+from fymdn.quantities import CHARGES, DETECTOR, ENERGIES_AND_CHARGES, KINETIC, MASSLESS, MOMENTS
 from fymdn.resources import bundled
 from fymdn.screening.curve import Curve
 
@@ -97,6 +97,11 @@ def _describe(curve: Curve, record: Record) -> None:
     curve.rows = curve.rows.assign(instrument=kind, resolution=record.get("resolution", coded))
 
 
+def _calibrated(curve: Curve, record: Record) -> None:
+    if curve.quantity in KINETIC:
+        curve.rows = curve.rows.assign(calibration=record["standard"])
+
+
 _CORRECTED = ("reaction", "energy_mev", "energy_spread_mev", "scale", "quantity")
 _ACTIONS = {
     "exclusion": _exclude,
@@ -104,4 +109,5 @@ _ACTIONS = {
     "correction": _correct,
     "most_probable": _most_probable,
     "instrument": _describe,
+    "calibration": _calibrated,
 }

@@ -9,14 +9,19 @@ import numpy as np
 
 from fymdn.checks import Array
 from fymdn.quantities import (
+    CUMULATIVE_YIELD,
     ENERGIES_AND_CHARGES,
+    FRACTIONAL_CUMULATIVE,
     FRACTIONAL_YIELD,
     INDEPENDENT_YIELD,
     MOMENTS,
     NEUTRONS,
     NUBAR,
+    NUBAR_RATIO,
     PAIR_NEUTRONS,
+    R_VALUE,
     YIELD,
+    YIELD_RATIO,
 )
 from fymdn.reactions import SECOND_CHANCE_MEV
 from fymdn.screening.curve import Curve
@@ -33,6 +38,17 @@ _SAME_DIGITS = 2e-5
 _COPIED_SHARE = 0.85  # of the rows, which makes a copy
 # Fewer rows than this may be equal by chance.
 _TELLING_ROWS = 4
+# What a report's data are kept as, what else it may give them as, and the words for the first.
+_PER_FISSION = (YIELD, CUMULATIVE_YIELD, INDEPENDENT_YIELD)
+_TWO_FORMS = (
+    ((INDEPENDENT_YIELD,), (FRACTIONAL_YIELD,), "per fission"),
+    ((CUMULATIVE_YIELD, INDEPENDENT_YIELD), (FRACTIONAL_CUMULATIVE,), "per fission"),
+    ((FRACTIONAL_YIELD,), (FRACTIONAL_CUMULATIVE,), "as independent shares"),
+    (_PER_FISSION, (YIELD_RATIO, R_VALUE), "per fission"),
+    ((R_VALUE,), (YIELD_RATIO,), "as R-values"),
+    ((NUBAR,), (NUBAR_RATIO,), "per fission"),
+    ((NEUTRONS,), (PAIR_NEUTRONS,), "for each fragment"),
+)
 
 
 def _alike(curves: Iterable[Curve]) -> Iterable[list[Curve]]:
@@ -102,19 +118,17 @@ def check_twice_given(curves: list[Curve]) -> None:
         reports[curve.experiment, curve.dataset[:5], curve.reaction].append(curve)
     for report in reports.values():
         chains = [c for c in report if c.resolved and not c.cumulative]
-        nuclides = [c for c in report if c.cumulative]
+        nuclides = [c for c in report if c.cumulative or c.quantity == CUMULATIVE_YIELD]
         for kept, other in _live_pairs(chains, nuclides):
             shared = np.flatnonzero(np.isin(other.masses, kept.masses))
             other.drop("duplicate", f"given again as chain yields in {kept.dataset}", shared)
-        singles, pairs, independent, fractional = (
-            [c for c in report if c.quantity == quantity]
-            for quantity in (NEUTRONS, PAIR_NEUTRONS, INDEPENDENT_YIELD, FRACTIONAL_YIELD)
-        )
-        for kept, other in _live_pairs(independent, fractional):
-            shared = np.flatnonzero(np.isin(other.masses, kept.masses))
-            other.drop("duplicate", f"given again per fission in {kept.dataset}", shared)
-        for kept, other in _live_pairs(singles, pairs):
-            other.exclude("duplicate", f"given again for each fragment in {kept.dataset}")
+        for first, second, how in _TWO_FORMS:
+            forms = ([c for c in report if c.quantity in own] for own in (first, second))
+            for kept, other in _live_pairs(*forms):
+                twice = np.isin(np.nan_to_num(other.masses), np.nan_to_num(kept.masses))
+                twice |= other.quantity == PAIR_NEUTRONS
+                reason = f"given again {how} in {kept.dataset}"
+                other.drop("duplicate", reason, np.flatnonzero(twice))
 
 
 def _live_pairs(kept: list[Curve], others: list[Curve]) -> Iterable[tuple[Curve, Curve]]:

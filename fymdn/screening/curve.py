@@ -116,6 +116,9 @@ class Curve:
         ):
             self.rows = self.rows.drop(index=self.rows.index[places])
 
+    def with_rows(self, rows: pd.DataFrame) -> "Curve":
+        return Curve(rows, self._ignored)
+
     def rescale(self, factor: Array | float) -> None:
         self.rows = self.rows.assign(**{c: self.rows[c] * factor for c in ("yield", "uncertainty")})
 

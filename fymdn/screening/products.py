@@ -1,20 +1,19 @@
-"""The rules that turn reported product yields into one chain yield a mass."""
-
-from collections import defaultdict
-from collections.abc import Iterator
+"""The rules that turn reported product yields into one chain yield a mass, and the rest."""
 
 import numpy as np
 import pandas as pd
 
-from fymdn.nuclides import has_isomers
-from fymdn.physics import charge
+from fymdn import decay
+from fymdn.checks import Array
+from fymdn.physics.charge import chain_shares
 from fymdn.physics.compound import in_range
-from fymdn.quantities import DETECTOR
+from fymdn.quantities import CUMULATIVE_YIELD, DETECTOR, ISOMERIC_RATIO, YIELD
 from fymdn.screening.curve import Curve
 from fymdn.screening.single import HIGHEST_YIELD, integral
 
-# With a charge width of 0.6, a nuclide this far beyond Zp holds 99% of its chain.
-BEYOND_ZP = 1.0
+_WHOLE_CHAIN = 0.975
+# Reports that name no state often mean one alone. That matters if the ground state has less.
+_ONE_STATE = 0.8
 # Anything lighter comes from ternary fission.
 _LIGHTEST_PRODUCT = 60
 # Every actinide yields from 1% to 10% at these masses.
@@ -44,75 +43,71 @@ def check_fractional(curve: Curve) -> None:
 
 
 def check_nuclides(curve: Curve) -> None:
-    """A cumulative yield stands for its mass only if the whole chain passes through it."""
-    if not curve.cumulative:
+    """A yield needs a state that the decay data know, and must say which if that matters."""
+    if "charge" not in curve.rows or not np.isfinite(curve.rows["charge"] + curve.masses).any():
         return
     if "isomer" not in curve.rows:
         curve.rows = curve.rows.assign(isomer=np.nan)
-    summed = _add_states(curve)
-    summed |= _complete_ground_states(curve, summed)
+    library, masses = decay.library(), curve.masses
     charges, isomers = (curve.rows[column].to_numpy(float) for column in ("charge", "isomer"))
-    # Libraries number the one state of a nuclide that has no other.
-    isomers = np.where((isomers == 0) & ~has_isomers(curve.rows), np.nan, isomers)
-    beyond = charges - charge.most_probable_charge(curve.reaction, curve.energy, curve.masses)
-    faults: dict[str, list[int]] = defaultdict(list)
-    for row in np.flatnonzero(np.isfinite(charges)).tolist():
-        nuclide = int(charges[row]), int(curve.masses[row])
-        if nuclide[1] < _LIGHTEST_PRODUCT:
-            faults["a particle of ternary fission"].append(row)
-        elif beyond[row] <= BEYOND_ZP:
-            faults["not over a charge beyond Zp"].append(row)
-        elif beyond[row] > 10 or charge.is_shielded(*nuclide):
-            faults["shielded by a stable or long-lived nuclide"].append(row)
-        elif not (nuclide in summed and np.isnan(isomers[row])) and not charge.holds_chain(
-            *nuclide, isomers[row]
-        ):
-            faults["a state that gets only part of its chain"].append(row)
-    reasons = [f"{fault} at A = {_listed(curve.masses[rows])}" for fault, rows in faults.items()]
-    curve.drop("cumulative", "; ".join(reasons), [row for rows in faults.values() for row in rows])
+    state = library.find(charges, masses, np.nan_to_num(isomers))
+    faults = {
+        "a particle of ternary fission": masses < _LIGHTEST_PRODUCT,
+        f"no state of {decay.LIBRARY}": (state < 0) | ~library.states["listed"][state],
+    }
+    if curve.quantity != ISOMERIC_RATIO and curve.codes("numerator_quantity") <= {YIELD, "nan"}:
+        whole, ground = (_shares(curve, own) for own in (isomers, np.nan_to_num(isomers)))
+        faults["no state is named, and they differ"] = ground < _ONE_STATE * whole
+    bad, reasons = np.zeros(len(masses), bool), []
+    for fault, rows in faults.items():
+        if (rows := rows & np.isfinite(charges + masses) & ~bad).any():
+            bad |= rows
+            reasons.append(f"{fault} at A = {_listed(masses[rows])}")
+    curve.drop("cumulative", "; ".join(reasons), np.flatnonzero(bad))
 
 
-def _nuclides(curve: Curve) -> Iterator[tuple[int, float, float, float]]:
-    rows = curve.rows
-    return zip(rows.index, rows["charge"], curve.masses, rows["isomer"], strict=True)
+def check_resolved(curve: Curve) -> list[Curve]:
+    """A cumulative yield stands for its mass only if the whole chain passes through it.
+
+    The others are returned as a curve of their own, or become this one if they are all.
+    """
+    parts = np.zeros(len(curve.rows), bool)
+    if curve.cumulative:
+        parts = _shares(curve, curve.rows["isomer"].to_numpy(float)) < _WHOLE_CHAIN
+        reason = f"only part of the chain passes at A = {_listed(curve.masses[parts])}"
+        parts &= parts.any() and curve.finds("cumulative", reason, f"kept as {CUMULATIVE_YIELD}")
+    rest = curve.rows[parts].assign(quantity=CUMULATIVE_YIELD)
+    if parts.all():
+        curve.rows = rest
+        check_parts(curve)
+        return []
+    curve.rows = curve.rows[~parts]
+    check_repeats(curve)
+    before = curve.yields.max()
+    check_scale(curve)
+    if rest.empty:
+        return []
+    other = curve.with_rows(rest)
+    if before > 0 and curve.yields.max() != before:
+        other.rescale(curve.yields.max() / before)
+        other.rows = other.rows.assign(scale=curve.rows["scale"].iloc[0])
+    check_parts(other)
+    return [other]
 
 
-def _add_states(curve: Curve) -> set[tuple[int, int]]:
-    """Join a ground state and its isomer where each holds a part of the chain."""
-    states = defaultdict(list)
-    for label, z, a, state in _nuclides(curve):
-        if state <= 1 and z > 0 and charge.divides_chain(int(z), int(a)):
-            states[int(z), int(a)].append(label)
-    summed = set()
-    for nuclide, labels in sorted(states.items()):
-        if len(labels) != 2 or (rows := curve.rows.loc[labels])["isomer"].sum() != 1:
-            continue
-        reason = f"two states share the chain at A = {nuclide[1]}"
-        if curve.finds("cumulative", reason, "rows added"):
-            total = [rows["yield"].sum(), np.hypot(*rows["uncertainty"]), np.nan]
-            joined = curve.rows.drop(index=rows.index[1])
-            joined.loc[rows.index[0], ["yield", "uncertainty", "isomer"]] = total
-            curve.rows = joined
-            summed.add(nuclide)
-    return summed
+def check_parts(curve: Curve) -> None:
+    reason = f"a yield of {curve.yields.max():.3g} per fission is too high for one nuclide"
+    if (curve.rows["scale"] == "relative").any() or (
+        curve.yields.max() > HIGHEST_YIELD and curve.finds("scale", reason, "treated as relative")
+    ):
+        _as_relative(curve, normalise=False)
+    if not curve.excluded and curve.yields.max() <= 0:
+        curve.exclude("impossible", "it has no positive value")
 
 
-def _complete_ground_states(curve: Curve, summed: set[tuple[int, int]]) -> set[tuple[int, int]]:
-    """Scale up a ground state that is known to take a steady share of its chain."""
-    completed = set()
-    for nuclide, (share, scatter) in charge.GROUND_STATE_SHARES.items():
-        if nuclide in summed or nuclide[1] not in curve.masses:
-            continue
-        own = [label for label, *named in _nuclides(curve) if named == [*nuclide, 0]]
-        reason = f"the ground state at A = {nuclide[1]} takes about {share:.0%} of its chain"
-        if own and curve.finds("cumulative", reason, "divided by that"):
-            rows = curve.rows.copy()
-            errors = np.hypot(rows.loc[own, "uncertainty"], scatter * rows.loc[own, "yield"])
-            rows.loc[own, "uncertainty"], rows.loc[own, "isomer"] = errors / share, np.nan
-            rows.loc[own, "yield"] /= share
-            curve.rows = rows
-            completed.add(nuclide)
-    return completed
+def _shares(curve: Curve, isomers: Array) -> Array:
+    charges = curve.rows["charge"].to_numpy(float)
+    return chain_shares(curve.reaction, min(curve.energy, 50), charges, curve.masses, isomers)
 
 
 def check_repeats(curve: Curve) -> None:

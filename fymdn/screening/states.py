@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fymdn import isobars, nuclides
+from fymdn import isobars
 from fymdn.screening.curve import Curve
 
 
@@ -11,14 +11,14 @@ def check_states(curve: Curve) -> None:
     """The independent yield of a nuclide is its total, or else the sum of its states."""
     if "isomer" not in curve.rows or curve.rows["isomer"].isna().all():
         return
-    spare, _ = nuclides.sort_states(curve.rows)
+    spare, _ = isobars.sort_states(curve.rows)
     curve.drop("state", "states whose total is given too", np.flatnonzero(spare))
-    _, lone = nuclides.sort_states(curve.rows)
+    _, lone = isobars.sort_states(curve.rows)
     masses = ", ".join(f"{mass:g}" for mass in np.unique(curve.masses[lone]))
     curve.drop("state", f"only one state of a nuclide at A = {masses}", np.flatnonzero(lone))
     if curve.excluded:
         return
-    named = curve.rows["isomer"].notna() & ~nuclides.sort_states(curve.rows)[1]
+    named = curve.rows["isomer"].notna() & ~isobars.sort_states(curve.rows)[1]
     parts = curve.rows[named]
     by_state = parts.groupby(["mass", "charge", "isomer"])[["yield", "uncertainty"]].mean()
     several = by_state.index.droplevel("isomer").has_duplicates

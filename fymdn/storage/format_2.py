@@ -11,6 +11,7 @@ _WHOLE = 32767
 _MEANING = {
     "coefficients": "shared, then system terms, each in the order of terms",
     "covariance": "R @ R.T, with R = std[:, None] * L / 32767, and L's lower triangle by rows",
+    "reactions": "their triangles are less the shared one, modulo 65536",
     "shared_update": "of z in mean + R @ z, for the shared terms of any reaction not updated",
     "checks": "at 7 MeV, for mean + std * cos(check_phases): Y(A) at each stage, "
     "then the first chance's mean TKE, mean square TKE and largest p(Z | A)",
@@ -21,7 +22,7 @@ _MEANING = {
 }
 _UNCHANGED = (
     *("curve_resolution_fwhm_u", "tail_ceiling_yield", "systematics", "chances", "sawtooth"),
-    *("typical_detector", "noise_levels", "calibration_factors", "sets", "findings", "added"),
+    *("noise_levels", "calibration_factors", "sets", "findings", "added"),
 )
 _LEVELS = {"nucleus": "system", "energy": "system", "curve": "set"}
 _METHODS = {"kinetic energy": "energy detectors", "charge": "charge measurements"}
@@ -70,6 +71,10 @@ def _evaluation(old: State) -> State:
         if name in given:
             updated[name] = joined([part.old["reactions"].get(name) for part in parts])
 
+    common = _joined(parts, [part.old["shared"] for part in parts])
+    for own in reactions.values():
+        own["correlation_root"][: len(common["correlation_root"])] -= common["correlation_root"]
+
     # Each part held the laws of both, and read its own.
     laws = [part.old["laws"] for part in parts[1:]]
     experiments = old["experiments"]
@@ -80,12 +85,13 @@ def _evaluation(old: State) -> State:
         | _MEANING,
         "terms": [term for part in parts for term in part.terms],
         "scission": laws[0] | {"balance_is_drawn": False} if laws else None,
+        "typical_detector": old["typical_detector"] | {"least_fwhm_u": 0.0},
         "valley_ceiling_yield": 1e30,
         "laxity_exponent": 0.0,
         "check_phases": phases,
         "reactions": reactions,
         "updated_reactions": updated,
-        "shared": _joined(parts, [part.old["shared"] for part in parts]),
+        "shared": common,
         "shared_update": None,
         "experiments": {
             "measures": ["masses"] * len(standings),
@@ -164,6 +170,7 @@ class _Part:
             | {
                 "kind": _KINDS.get(basis["kind"], basis["kind"]),
                 "times": "shell damping" if basis["times"] == "damping" else basis["times"],
+                "nuclides": [],
                 "energy_knots_mev": list(self.old["energy_knots_mev"]) if walks else [],
             },
         }

@@ -8,6 +8,7 @@ import pandas as pd
 from fymdn import catalogue
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.evaluation.sources import SKETCH, among, sketched
+from fymdn.resources import cache_folder
 
 
 def points(prior: Evaluation, sets: pd.DataFrame) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def points(prior: Evaluation, sets: pd.DataFrame) -> pd.DataFrame:
 
 def _catalogue() -> pd.DataFrame:
     """The screened catalogue if its entries are on this computer, and otherwise nothing."""
-    folder = catalogue.cache_folder() / catalogue.COMMIT[:10]
+    folder = cache_folder() / catalogue.COMMIT[:10]
     try:
         if os.environ.get("FYMDN_EXFOR_DIR") or all(
             hashlib.sha256((folder / f"{entry}.x4").read_bytes()).hexdigest() == checksum

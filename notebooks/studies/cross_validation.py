@@ -1,5 +1,6 @@
 """The cross-validation of all quantities: hold out whole experiments, years or reactions."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -10,10 +11,11 @@ from fymdn import catalogue
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.forward.masses import seen
+from fymdn.evaluation.inference.iterate import Stop
 from fymdn.evaluation.refit import refit
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.evaluation.update import update
-from fymdn.quantities import DETECTOR, ENERGIES_AND_CHARGES, MOMENTS, OF_ENERGIES, YIELD
+from fymdn.quantities import DETECTOR, ENERGIES_AND_CHARGES, MOMENTS, OF_ENERGIES, SEPARATOR, YIELD
 from fymdn.reactions import Reaction
 from fymdn.screening import Screened
 
@@ -25,6 +27,8 @@ from .published import Published
 # Each baseline with a setting tries them all, and is reported at its best.
 NEAREST_WINDOWS_MEV = (0.0, 0.3, 1.0, 3.0)
 _PEAK_YIELD = 1e-2  # TKE(A) and its width are scored above it
+# Forty converged fits would take hours. docs/validation.md says how little stopping early changes.
+PASSES = {"experiment": 8, "year": 8, "reaction": 4}
 Methods = dict[tuple[str, str], Method]
 
 
@@ -77,7 +81,7 @@ def _with_scored(rows: pd.DataFrame) -> pd.DataFrame:
 def score_fymdn(screened: Screened, fold: Fold) -> pd.DataFrame:
     """A reaction is scored again after all is given back but one kind of its data."""
     training, held = split(screened, fold)
-    evaluation = refit(training, judged=False)
+    evaluation = refit(training, judged=False, stop=Stop(passes=PASSES[fold.column]))
     trials = {fold.column: (held, training[:0])}
     if fold.column == "reaction":
         own = folds.within_range(screened.table[screened.table["reaction"].isin(fold.values)])
@@ -149,11 +153,13 @@ def forecaster(evaluation: Evaluation) -> Method:
         if of_masses := asked.first["quantity"] == YIELD:
             rows = rows.assign(**dict.fromkeys(["resolution", "uncertainty", "mass_min"], np.nan))
         setup, draws = evaluation.setup(rows)
+        mean = setup.expect(setup.typical(draws.mean))[0]
         if of_masses:
-            curve = seen(setup, setup.typical(draws.for_moments))[0].mean(0)
-            mean = np.exp(np.interp(asked.masses, setup.fission.masses, np.log(curve)))
-        else:
-            mean = setup.expect(setup.typical(draws.mean))[0]
+            # The decay, which is slow to draw, is taken at the mean coefficients.
+            plain = replace(setup, instrument=SEPARATOR) if setup.decayed else setup
+            curve = seen(plain, plain.typical(draws.for_moments))[0].mean(0)
+            decay = mean / plain.expect(plain.typical(draws.mean))[0] if setup.decayed else 1
+            mean = decay * np.exp(np.interp(asked.masses, setup.fission.masses, np.log(curve)))
         errors = rows["uncertainty"].to_numpy(float)
         scatter = evaluation.posterior.scatter
         evaluated = drawn(setup.fission.reaction)

@@ -15,7 +15,8 @@ from fymdn.table import CURVE
 
 DETECTORS, PRODUCTS = OF_MASSES = ("detectors", "products")
 OF_FRAGMENTS = (quantities.OF_ENERGIES, quantities.OF_CHARGES)
-KINDS = (*OF_MASSES, *OF_FRAGMENTS)
+PARTS_OF_CHAINS = "parts of chains"
+KINDS = (*OF_MASSES, *OF_FRAGMENTS, PARTS_OF_CHAINS)
 SET = [*CURVE, "quantity"]
 FOLDS = 10
 LAST_YEAR = 1993  # of the measurements that ENDF/B's yields were fitted to
@@ -34,8 +35,7 @@ class Fold(NamedTuple):
 
 
 def within_range(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the reactions, energies and quantities that the evaluation describes."""
-    table = table[table["quantity"].isin(quantities.FITTED)]
+    """The rows of the reactions and energies that the evaluation describes."""
     keep = [
         in_range(Reaction.parse(r), e)
         for r, e in zip(table["reaction"], table["energy_mev"], strict=True)
@@ -44,18 +44,19 @@ def within_range(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_kinds(table: pd.DataFrame) -> pd.DataFrame:
-    """Mean masses and neutrons have a `kind` that is not scored."""
+    """Mean masses, neutrons and their ratios have a `kind` that is not scored."""
     yields, before = table["quantity"] == YIELD, table["stage"] == PRE_NEUTRON
     parts = table["quantity"].map(lambda name: quantities.QUANTITIES[name].part)
-    return table.assign(kind=np.select([yields & before, yields], OF_MASSES, parts))
+    chosen = [yields & before, yields, table["quantity"] == quantities.CUMULATIVE_YIELD]
+    return table.assign(kind=np.select(chosen, [*OF_MASSES, PARTS_OF_CHAINS], parts))
 
 
 def scored_sets(screened: Screened) -> pd.DataFrame:
     """Every set to score in the evaluation's range, its `kind`, and whether it passed screening.
 
     Those are the pre-neutron curves with a yield above 1e-3, the product sets that resolve single
-    masses, and the kinetic energies and charges. Of the excluded sets only the curves are scored,
-    as the others are mostly not what they are coded as.
+    masses or nuclides, and the kinetic energies and charges. Of the excluded sets only the curves
+    are scored, as the others are mostly not what they are coded as.
     """
     parts = []
     for passed, table in ((True, screened.table), (False, screened.excluded)):
@@ -65,7 +66,7 @@ def scored_sets(screened: Screened) -> pd.DataFrame:
         chosen = {
             DETECTORS: rows["yield"] > SCORED_YIELD,
             PRODUCTS: (rows["instrument"] != DETECTOR) & (rows["yield"] > LEAST_YIELD) & passed,
-            **dict.fromkeys(OF_FRAGMENTS, enough & passed),
+            **dict.fromkeys((*OF_FRAGMENTS, PARTS_OF_CHAINS), enough & passed),
         }
         for kind, own in chosen.items():
             sets = rows[own & (rows["kind"] == kind)].drop_duplicates(SET)

@@ -1,7 +1,8 @@
 """Other people's published values as rivals: CGMF, GEF and the libraries. None is trained on."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
+import fymdn
+from fymdn import decay
 from fymdn.checks import Array
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
 from fymdn.export.cgmf.tkemodel import Line, read_tkemodel
-from fymdn.physics.neutrons import after_delayed
 from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
 from fymdn.quantities import (
     ELEMENT_YIELD,
@@ -20,12 +22,14 @@ from fymdn.quantities import (
     MEAN_TKE,
     POST_NEUTRON,
     RADIOCHEMISTRY,
+    SEPARATOR,
     TKE,
 )
 from fymdn.reactions import SECOND_CHANCE_MEV, Reaction
+from fymdn.table import PRODUCT, measurement_table
 
 from .baselines import Asked, Forecast, Method
-from .folds import DETECTORS, PRODUCTS
+from .folds import DETECTORS, PARTS_OF_CHAINS, PRODUCTS
 
 GEF_FWHM_U = 5.5  # the resolution at which GEF does best against detectors
 _REACH_MEV = 1.5  # beyond a table's first and last energy
@@ -88,12 +92,18 @@ class Published(NamedTuple):
     def _libraries(self, masses: pd.DataFrame) -> dict[tuple[str, str], Method]:
         """One that is given only by nuclide is summed to its masses."""
         sums, found = dict(list(masses.groupby("library"))), dict[tuple[str, str], Method]()
+        library = decay.library()
+        states = np.arange(len(library.states))
         if "nuclides" in self.beside:
             for name, own in pd.read_csv(self.beside["nuclides"]).groupby("library"):
                 own = own.assign(**{"yield": own["independent"], "nuclide": _nuclide(own)})
                 sums.setdefault(name, own)
                 table = _Table.of(own, "nuclide", "yield", True, np.arange(_NUCLIDES))
                 found[name, "nuclides"] = partial(_nuclides, table)
+                if "cumulative" in own:
+                    state = library.find(*own[["charge", "mass", "isomer"]].to_numpy(float).T)
+                    table = _Table.of(own.assign(state=state), "state", "cumulative", True, states)
+                    found[f"{name}, cumulative", "nuclides"] = partial(_cumulative, table)
         for name, own in sums.items():
             table = _Table.of(own, "mass", "yield", True)
             for way in _BETWEEN:
@@ -142,12 +152,38 @@ def _folded(table: _Table, asked: Asked) -> Forecast | None:
 
 
 def _products(table: _Table, asked: Asked) -> Forecast | None:
-    """Seen through the same delayed neutrons as fymdn's yields are."""
+    """Seen through the same decay as fymdn's yields are."""
     if asked.first["kind"] != PRODUCTS or (curve := table.at(asked)) is None:
         return None
-    if asked.first["instrument"] == RADIOCHEMISTRY:
-        curve = after_delayed(curve, _PLACES)
-    return Forecast(np.interp(asked.masses, _PLACES, curve))
+    mean = np.interp(asked.masses, _PLACES, curve)
+    if asked.first["instrument"] != RADIOCHEMISTRY:
+        return Forecast(mean)
+    nuclides = asked.rows.reindex(columns=PRODUCT).fillna(-1).to_numpy(float).tobytes()
+    return Forecast(mean * _decay_factors(asked.reaction, asked.energy, nuclides))
+
+
+@lru_cache(maxsize=1)
+def _decay_factors(reaction: Reaction, energy: float, nuclides: bytes) -> Array:
+    """The shipped evaluation's cumulative yields, over its yields of their masses."""
+    rows = pd.DataFrame(np.frombuffer(nuclides).reshape(-1, 3), columns=PRODUCT).replace(-1, np.nan)
+    rows = rows.assign(reaction=str(reaction), energy_mev=energy, stage=POST_NEUTRON)
+    setup, draws = fymdn.shipped().setup(measurement_table(rows.assign(**{"yield": 1.0})))
+    both = setup, replace(setup, instrument=SEPARATOR)
+    return np.divide(*(own.expect(own.typical(draws.mean))[0] for own in both))
+
+
+def _cumulative(table: _Table, asked: Asked) -> Forecast | None:
+    """A library's own, for a set that names all its nuclides."""
+    masses, charges, isomers = asked.rows.reindex(columns=PRODUCT).to_numpy(float).T
+    named = asked.first["kind"] in (PRODUCTS, PARTS_OF_CHAINS) and np.isfinite(charges).all()
+    if not named or asked.first["instrument"] != RADIOCHEMISTRY or (own := table.at(asked)) is None:
+        return None
+    library = decay.library()
+    found = own[library.find(charges, masses, isomers)]
+    # All states together are the ground state, and what of the isomer passes it by.
+    ground, isomer = (library.find(charges, masses, 0 * masses + i) for i in (0, 1))
+    aside = own[isomer] * (1 - library.cumulative[ground, isomer.clip(0)])
+    return Forecast(found + aside * (np.isnan(isomers) & (isomer >= 0)))
 
 
 def _elements(table: _Table, asked: Asked) -> Forecast | None:

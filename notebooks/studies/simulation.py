@@ -43,6 +43,7 @@ VERDICTS = {
     "14 MeV given as 1 MeV": "energy",
 }
 TRIALS = 45
+_VALLEY_U = 5  # from symmetry
 _MODELLED = [("Cf-252(sf)", 0.0), ("U-235(n,f)", 2.0), ("Pu-239(n,f)", 1.0)]
 _UNMEASURED = [("Cm-245(n,f)", 1.0), ("Pa-231(n,f)", 3.0), ("Cf-250(sf)", 0.0)]
 
@@ -195,6 +196,11 @@ def _scores(y: Yields, masses: Array, truth: Array, seed: int) -> dict[str, floa
         low, high = y.interval(level / 100)
         scores[f"width_{level}"] = np.mean(high - low)
         scores[f"inside_{level}"] = np.mean((low <= truth) & (truth <= high))
+    valley = np.abs(y.masses - masses.mean()) <= _VALLEY_U
+    low, high = y.interval(0.95)
+    logs = np.log(y.sample(400, seed=seed)[:, valley])
+    scores["inside_95_valley"] = np.mean(((low <= truth) & (truth <= high))[valley])
+    scores["z2_valley"] = np.mean(((np.log(truth[valley]) - logs.mean(0)) / logs.std(0)) ** 2)
     return scores
 
 

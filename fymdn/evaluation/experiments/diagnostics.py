@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -54,11 +55,13 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
     scatter = replace(scatter, sizes=fit.estimate.sizes)
     sets, rows = fit.problem.observations, []
     on_reaction = Counter(reaction for reaction, _ in fit.problem.experiments)
+    usual = lru_cache(1)(lambda reaction: verdicts.drawn(fit.posterior(reaction).root, 0))
     leaves = defaultdict(list)
     for path, leaf in fit.problem.leaves.items():
         leaves[path[:2]].append(leaf)
     for (reaction, name), every in fit.problem.experiments.items():
-        without = fit.left_out(reaction, name)
+        without, known = fit.left_out(reaction, name), fit.posterior(reaction).root.shape[1]
+        evaluated = without.mean + usual(reaction) + verdicts.drawn(without.root[:, known:], 1)
         chi2 = _chi2(fit, leaves[reaction, name], without)
         for measures in dict.fromkeys(sets[i].setup.kind.measures for i in every):
             own = [i for i in every if sets[i].setup.kind.measures == measures]
@@ -74,7 +77,7 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
             verdict = (
                 verdicts.ALONE
                 if alone and on_reaction[reaction] == 1
-                else verdicts.judge([sets[i] for i in judged], without, scatter)
+                else verdicts.judge([sets[i] for i in judged], evaluated, scatter)
             )
             if misfit > _UNCOVERED_CHI2 and any(np.isfinite(sets[i].errors).any() for i in own):
                 words = f"{verdict.words} Its stated errors do not cover its scatter."
@@ -114,7 +117,7 @@ def _term(fit: Fit[Observed], own: list[int], name: str) -> tuple[float, float]:
         return np.nan, np.nan
     sets, places = fit.problem.observations, fit.problem.unknowns.of_observation[own[0]]
     first, common = sets[own[0]], _named(sets[own[0]], name, but=SET)
-    spread = fit.spread((*first.systems, first.experiment), places[common])
+    spread = fit.spread((first.system, first.experiment), places[common])
     totals = [_coefficients(fit, i)[_named(sets[i], name)].sum() for i in own]
     return float(np.mean(totals)), float(np.linalg.norm(first.factors[common] @ spread))
 

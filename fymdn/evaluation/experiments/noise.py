@@ -51,7 +51,7 @@ def scale_of(setup: Setup) -> Scale:
 def population(setup: Setup, expected: Array) -> Array:
     """How many events each row has, where 1 is the peak."""
     if setup.quantity == YIELD:
-        return expected / PEAK
+        return np.hypot(expected, 0 if setup.charges is None else _CHARGE_KNEE * _top(setup)) / PEAK
     if setup.charges is not None:
         return np.hypot(expected / _top(setup), _CHARGE_KNEE)
     if setup.method == CHARGES or "mass" not in setup.kind.axes:
@@ -64,7 +64,7 @@ def unstated(setup: Setup, expected: Array) -> Array:
     """(noises, ..., rows): each kind of variance for a level of 1, in the unit of the values."""
     events = population(setup, expected)
     shapes = np.array([events**noise.exponent for noise in METHODS[setup.method].noises])
-    if setup.charges is not None:  # their levels are in log Y
+    if setup.method == CHARGES and setup.charges is not None:  # their levels are in log Y
         shapes *= (events * _top(setup)) ** 2
     return shapes * (setup.kind.errors is None)
 
@@ -90,5 +90,6 @@ def _top(setup: Setup) -> Array:
     """About the largest value that each row's distribution of charges has."""
     if "mass" not in setup.kind.axes:
         return np.full(len(setup.masses), _PEAK_ELEMENT)
-    isobar = setup.at() @ setup.reference.yields + 1e-100
-    return _PEAK_FRACTION * (isobar if setup.kind.unit == PER_FISSION else np.ones_like(isobar))
+    if setup.kind.unit != PER_FISSION:
+        return np.full(len(setup.masses), _PEAK_FRACTION)
+    return _PEAK_FRACTION * (setup.at() @ setup.reference.yields + 1e-100)

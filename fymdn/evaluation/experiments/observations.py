@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array
-from fymdn.evaluation.experiments import noise
+from fymdn.evaluation.experiments import noise, standards
 from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.experiments.standards import Factor, Standard
 from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
 from fymdn.evaluation.inference.observations import Leaf, Linearised, NoisePrior
 from fymdn.evaluation.inference.terms import SET, Layout, Term
 from fymdn.evaluation.nature.bases import PEAK
 from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.model import Model
-from fymdn.quantities import INDEPENDENT_YIELD, OF_MASSES, PER_FISSION, QUANTITIES, YIELD
+from fymdn.quantities import INDEPENDENT_YIELD, MOMENTS, OF_MASSES, PER_FISSION, QUANTITIES, YIELD
 from fymdn.reactions import Reaction
 from fymdn.table import correlation_of, is_complete
 
@@ -40,7 +41,8 @@ class Observed:
 
     `count` is the yield that one event makes, by the stated errors, and `roughness` by the
     curve's own wiggles. `knee` is that of the scale, where the values set it. `summed` are the
-    masses whose yield its experiment also gives as the sum of these rows.
+    masses whose yield its experiment also gives as the sum of these rows. Values that rest on
+    `standards` have been multiplied by the factors that are now `assumed` for those.
     """
 
     rows: pd.DataFrame = field(repr=False)
@@ -52,10 +54,12 @@ class Observed:
     count: float = 0.0
     roughness: float = 0.0
     summed: tuple[float, ...] = ()
+    standards: tuple[Standard, ...] = ()
+    assumed: tuple[Factor, ...] = ()
 
-    @cached_property
-    def systems(self) -> tuple[Reaction]:
-        return (self.setup.fission.reaction,)
+    @property
+    def system(self) -> Reaction:
+        return self.setup.fission.reaction
 
     @cached_property
     def experiment(self) -> str:
@@ -114,6 +118,17 @@ class Observed:
         evaluated = x[: self.setup.fission.model.evaluated.size]
         return replace(self, setup=replace(self.setup, about=evaluated))
 
+    def given(self, coefficients: Mapping[Any, Array]) -> Self:
+        if not self.standards:
+            return self
+        before = self.assumed or [Factor(np.ones(1), np.zeros(0))] * len(self.standards)
+        now = tuple(
+            own.factor(coefficients[own.reaction]) if own.reaction in coefficients else old
+            for own, old in zip(self.standards, before, strict=True)
+        )
+        change = np.prod([a.values / b.values for a, b in zip(now, before, strict=True)], axis=0)
+        return replace(self, values=self.values * change, errors=self.errors * change, assumed=now)
+
     def linearise(self, x: Array, start: Array | None = None) -> Linearised:
         setup, x = self.setup, x * self.factors
         expected, jacobian = setup.linearise(x)
@@ -125,10 +140,16 @@ class Observed:
             probes[:, places[0]] += [-_STEP_U2 / 2, _STEP_U2 / 2]
             jacobian[:, places] = np.diff(setup.expect(probes)[0], axis=0).T / _STEP_U2
         slope = self.scale.slope(expected)
+        jacobian *= self.factors * slope[:, None]
+        for standard, (_, slopes) in zip(self.standards, self.assumed, strict=True):
+            # Another reaction's standard is far better known than a ratio to it could make it.
+            if standard.reaction == self.system:
+                moves = self.values * self.scale.slope(self.values)
+                jacobian[:, : slopes.shape[1]] -= moves[:, None] * slopes
         return Linearised(
             expected,
             self.scale(self.values) - self.scale(expected),
-            jacobian * self.factors * slope[:, None],
+            jacobian,
             np.nan_to_num(self._stated(expected)),
             noise.unstated(setup, expected) * slope**2,
         )
@@ -150,27 +171,34 @@ class Observed:
 
 
 def observe_all(
-    model: Model, tables: Mapping[Reaction, pd.DataFrame]
+    model: Model,
+    tables: Mapping[Reaction, pd.DataFrame],
+    known: Mapping[Reaction, Array] | None = None,
 ) -> tuple[list[Observed], list[Leaf]]:
-    """The observations of each reaction's rows, and those of them that a covariance ties."""
+    """The observations of each reaction's rows, and those of them that a covariance ties.
+
+    `known` are the coefficients of reactions that were fitted before, and can serve as standards.
+    """
+    measured = dict.fromkeys(tables, np.zeros(0)) | dict(known or {})
 
     @cache
     def fission(reaction: Reaction, steps: int) -> Fission:
         return Fission.of(model, reaction, steps * _ENERGY_STEP_MEV)
 
     def nearest(reaction: Reaction, energy_mev: float) -> Fission:
-        return fission(reaction, round(energy_mev / _ENERGY_STEP_MEV))
+        fitted = reaction if reaction in measured else replace(reaction, isomer=False)
+        return fission(fitted, round(energy_mev / _ENERGY_STEP_MEV) * (not fitted.spontaneous))
 
     observations = [
-        replace(observe(rows, partial(nearest, reaction), average), summed=_summed(rows, table))
-        for reaction, table in tables.items()
+        replace(observe(rows, nearest, measured, average), summed=_summed(rows, table))
+        for table in tables.values()
         for rows, average in _sets(table)
     ]
     tied: dict[tuple[object, ...], list[int]] = {}
     for i, item in enumerate(observations):
         if item.correlated:
             tied.setdefault(
-                (item.systems, item.experiment, item.rows["dataset"].iloc[0]), []
+                (item.system, item.experiment, item.rows["dataset"].iloc[0]), []
             ).append(i)
     return observations, [
         Leaf(own, correlation_of(pd.concat([observations[i].rows for i in own])))
@@ -179,25 +207,35 @@ def observe_all(
 
 
 def observe(
-    rows: pd.DataFrame, fission_at: Callable[[float], Fission], average: bool = False
+    rows: pd.DataFrame,
+    fission_at: Callable[[Reaction, float], Fission],
+    measured: Mapping[Reaction, Array],
+    average: bool = False,
 ) -> Observed:
     """The rows of one set. With `average` they count as one value, at their mean energy."""
-    setup = Setup.of(rows, fission_at)
-    values, errors = (rows[name].to_numpy(float) for name in (setup.kind.column, "uncertainty"))
+    own = rows
     if average:
-        setup, values = (
-            replace(setup, masses=setup.masses[:1], bin_widths=0.0),
-            values.mean(keepdims=True),
-        )
-        errors = np.array([rows["uncertainty"].mean() / np.sqrt(len(rows))])
-    if setup.kind.unit != PER_FISSION:
-        return Observed(rows, setup, values, errors)
+        means = {c: rows[c].mean() for c in rows.filter(regex="(energy_mev|yield)$")}
+        own = rows[:1].assign(**means, uncertainty=rows["uncertainty"].mean() / np.sqrt(len(rows)))
+    reaction = Reaction.parse(rows["reaction"].iloc[0])
+    found = standards.denominators(own, fission_at)
+    if not (found or is_complete(rows)):
+        found = standards.monitors(own, fission_at, measured)
+    setup = Setup.of(standards.numerator(own), partial(fission_at, reaction))
+    values, errors = (own[name].to_numpy(float) for name in (setup.kind.column, "uncertainty"))
+    item = Observed(rows, setup, values, errors, standards=tuple(found)).given(measured)
+    return _of_yields(item) if setup.kind.unit == PER_FISSION else item
 
-    guess = setup.expect(np.zeros(setup.layout.size))[0]
-    if relative := rows["scale"].iloc[0] == "relative":
+
+def _of_yields(item: Observed) -> Observed:
+    """With the scale of relative yields, and what their numbers tell of their noise."""
+    setup, values, errors = item.setup, item.values, item.errors
+    if (relative := item.rows["scale"].iloc[0] == "relative") or setup.blurs:
+        guess = setup.expect(np.zeros(setup.layout.size))[0]
+    if relative:
         values, errors = np.array([values, errors]) * guess.sum() / values.clip(0).sum()
-    item = Observed(rows, setup, values, errors, relative)
-    if setup.quantity != YIELD:
+        item = replace(item, values=values, errors=errors, relative=True)
+    if setup.quantity != YIELD or setup.charges is not None:
         return item
     if setup.method == PRODUCTS:
         # A yield of zero says only that it was too small to see.
@@ -213,10 +251,12 @@ def observe(
 def _sets(table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, bool]]:
     """One number for a whole fission is nearly linear in energy, so its values are averaged."""
     for (_, name, *_), rows in table.groupby(
-        ["dataset", "quantity", "stage", "instrument"], sort=False
+        ["dataset", "quantity", "stage", "instrument", *table.filter(standards.KEYS)],
+        sort=False,
+        dropna=False,
     ):
         quantity, energies = QUANTITIES[name], rows["energy_mev"]
-        average = not (quantity.axes or quantity.part == OF_MASSES or _has_covariance(rows))
+        average = not (quantity.axes or name in MOMENTS or _has_covariance(rows))
         bands = np.floor(_BANDS_PER_ROOT_MEV * np.sqrt(energies)) if average else energies
         for _, own in rows.groupby(bands.to_numpy(), sort=False):
             if average and own["uncertainty"].max() > _UNEVEN * own["uncertainty"].min():

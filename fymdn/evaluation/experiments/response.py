@@ -11,7 +11,7 @@ from fymdn.checks import Array
 from fymdn.evaluation.inference.terms import Effect
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA, Model
 
-# A variance cannot be negative, so it bends towards zero below about this many u².
+# A variance bends towards the least possible within about this many u².
 _SOFT_VARIANCE = 0.4
 # A stated resolution is trusted far more than a typical one: its log moves this much for each u².
 _STATED_GIVE = 0.1
@@ -29,6 +29,7 @@ class Response:
 
     model: Model
     fwhm_u: float
+    least_fwhm_u: float
     resolution: Effect
     strays: Effect
 
@@ -38,8 +39,9 @@ class Response:
             level = (self.model.detector.fwhm_u / FWHM_PER_SIGMA) ** 2 + self.resolution(x)
             if not len(self.resolution.places):
                 return level, 0 * level
-            level = level / _SOFT_VARIANCE
-            return _SOFT_VARIANCE * np.logaddexp(0, level), expit(level)
+            least = (self.least_fwhm_u / FWHM_PER_SIGMA) ** 2
+            level = (level - least) / _SOFT_VARIANCE
+            return least + _SOFT_VARIANCE * np.logaddexp(0, level), expit(level)
         variance = (self.fwhm_u / FWHM_PER_SIGMA) ** 2 * np.exp(_STATED_GIVE * self.resolution(x))
         return variance, _STATED_GIVE * variance
 

@@ -4,22 +4,25 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from fymdn import quantities
+from fymdn import decay, quantities
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import terms
 from fymdn.evaluation.experiments.response import ROUNDING, Response
 from fymdn.evaluation.inference.terms import Effect, Layout, PullBack
 from fymdn.evaluation.nature.bases import Reference
 from fymdn.evaluation.nature.fission import Fission
+from fymdn.table import subject
 
 SMALLEST_SPREAD_MEV = 0.1  # a narrower spectrum is one energy
+SCHMITT = "Schmitt 1965"  # the calibration of silicon detectors by Cf-252
 _METHODS = {
     quantities.OF_NEUTRONS: terms.COUNTERS,
     quantities.OF_ENERGIES: terms.ENERGIES,
@@ -32,7 +35,8 @@ class Setup:
     """The names are the table's columns, and NaN is unknown. Each of `masses` is one row.
 
     `hotter` is the fission one standard deviation up a neutron spectrum, if there is one. The
-    set's own terms are shaped on the curve of the reaction's coefficients `about`.
+    set's own terms are shaped on the curve of the reaction's coefficients `about`. An isomeric
+    ratio has its numerator and its denominator in `parts`. `compiled` rows come from EXFOR.
     """
 
     fission: Fission
@@ -43,6 +47,10 @@ class Setup:
     resolution: float = np.nan
     bin_widths: Array | float = 0.0
     charges: Array | None = None
+    isomers: Array | None = None
+    calibration: str = ""
+    compiled: bool = False
+    parts: tuple["Setup", ...] = ()
     hotter: Fission | None = None
     about: Array = field(default_factory=lambda: np.zeros(0))
 
@@ -52,6 +60,14 @@ class Setup:
         first = rows.iloc[0].to_dict()
         energy, spread = rows["energy_mev"].mean(), first["energy_spread_mev"]
         by_charge = "charge" in quantities.QUANTITIES[first["quantity"]].axes
+        if first["quantity"] == quantities.CUMULATIVE_YIELD:
+            first |= {"quantity": quantities.YIELD, "instrument": quantities.RADIOCHEMISTRY}
+        elif (first["quantity"], first["instrument"]) == (
+            quantities.YIELD,
+            quantities.RADIOCHEMISTRY,
+        ):
+            by_charge = "charge" in rows and rows["charge"].notna().any()
+        sides = ("numerator", "denominator") * (first["quantity"] == quantities.ISOMERIC_RATIO)
         broad = (
             spread > SMALLEST_SPREAD_MEV
             and first["quantity"] not in quantities.ENERGIES_AND_CHARGES
@@ -64,6 +80,10 @@ class Setup:
                 rows["mass_max"].to_numpy(float) - rows["mass_min"].to_numpy(float)
             ),
             charges=rows["charge"].to_numpy(float) if by_charge else None,
+            isomers=rows["isomer"].to_numpy(float) if by_charge and "isomer" in rows else None,
+            calibration=str(first.get("calibration")),
+            compiled=isinstance(first.get("reference"), str) and bool(first["reference"]),
+            parts=tuple(cls.of(subject(rows, side), fission_at) for side in sides),
             hotter=fission_at(energy + spread) if broad else None,
         )
 
@@ -83,6 +103,16 @@ class Setup:
     def blurs(self) -> bool:
         """Whether it sees Y(A) through a mass response."""
         return self.method in (terms.DETECTORS, terms.PRODUCT_DETECTORS)
+
+    @property
+    def decayed(self) -> bool:
+        """Whether it sees the products after their decay."""
+        if self.method == terms.PRODUCTS:
+            return (self.instrument, self.stage) == (
+                quantities.RADIOCHEMISTRY,
+                quantities.POST_NEUTRON,
+            )
+        return self.quantity == quantities.FRACTIONAL_CUMULATIVE
 
     @property
     def layout(self) -> Layout:
@@ -134,12 +164,43 @@ class Setup:
         return (1 - np.abs(masses.clip(whole[0], whole[-1])[:, None] - whole)).clip(0)
 
     @cached_property
+    def weights(self) -> csr_array:
+        """(rows, the decay library's states): what each row counts."""
+        library, blank = decay.library(), np.full(len(self.masses), np.nan)
+        charges, isomers = (blank if own is None else own for own in (self.charges, self.isomers))
+        if self.parts:
+            return self.parts[0].weights
+        if "mass" not in self.kind.axes and self.charges is not None:
+            return csr_array(1.0 * (charges[:, None] == library.states["charge"]))
+        masses = self.masses.clip(*self.fission.masses[[0, -1]])
+        part, rows = masses % 1, np.arange(len(masses))
+        weights = library.counting(charges, masses - part, isomers, self.decayed)
+        if part.any():
+            above = library.counting(charges, masses - part + 1, isomers, self.decayed)
+            weights += csr_array((part, (rows, rows))) @ (above - weights)
+        by_charge = self.quantity == quantities.MEAN_CHARGE
+        return csr_array(weights * library.states["charge"]) if by_charge else weights
+
+    @cached_property
+    def under(self) -> "Setup":
+        """What a share or a mean is taken over."""
+        whole = quantities.FRACTIONAL_YIELD if self.quantity == quantities.MEAN_CHARGE else None
+        over = replace(self, quantity=whole or self.quantity, charges=None)
+        return self.parts[1] if self.parts else over
+
+    @cached_property
+    def of_every_chain(self) -> "Setup":
+        masses = self.fission.masses
+        return replace(self, quantity=quantities.YIELD, masses=masses, charges=None, isomers=None)
+
+    @cached_property
     def response(self) -> Response:
         places, columns = self.constant("resolution")
         # The shared term says what is typical, which a stated resolution overrides.
         used = np.isnan(self.resolution) | (places >= self.fission.model.evaluated.size)
         own = Effect(places[used], columns[:, used])
-        return Response(self.fission.model, self.resolution, own, self.constant("strays"))
+        least = self.fission.model.detector.least_fwhm_u * self.compiled
+        return Response(self.fission.model, self.resolution, least, own, self.constant("strays"))
 
     @cached_property
     def reference(self) -> Reference:
@@ -149,7 +210,11 @@ class Setup:
         if self.blurs:
             curves = [self.response.blurred(curve, x)[0] for curve in curves]
         logs = np.log(np.add(curves, ROUNDING))
-        return self.fission.reference(curves[0], spectrum=(logs[-1] - logs[0])[:, None])
+        given = {
+            "spectrum": (logs[-1] - logs[0])[:, None],
+            "calibration": np.full((len(logs[0]), 1), 1.0 * (self.calibration == SCHMITT)),
+        }
+        return self.fission.reference(curves[0], **given)
 
     @cached_property
     def _effects(self) -> dict[str, Effect]:

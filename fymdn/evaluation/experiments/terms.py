@@ -21,12 +21,12 @@ PRODUCTS = "products"  # radiochemistry and separators, which resolve single mas
 COUNTERS, ENERGIES, CHARGES = "neutron counters", "energy detectors", "charge measurements"
 
 # Terms on these enter far from linearly.
-CURVED = ("resolution", "strays", "background")
+CURVED = ("resolution", "strays", "background", "TKE blur")
 
 
 def is_error(term: Term) -> bool:
     """Whether an error budget can state it. A response and a spectrum are what was measured."""
-    return term.acts_on not in (*CURVED, "TKE blur") and term.name != "spectrum"
+    return term.acts_on not in CURVED and term.name != "spectrum"
 
 
 class Noise(NamedTuple):
@@ -57,7 +57,7 @@ class Method(NamedTuple):
 METHODS = {
     DETECTORS: Method((Noise(1, 2.5e-4, 3.0), Noise(0, 1e-5, 3.0)), 8),  # counting, and a constant
     PRODUCT_DETECTORS: Method((Noise(1, 1e-3, 3.0), Noise(0, 1e-5, 3.0)), 8),
-    PRODUCTS: Method((Noise(1.6, 1e-3, 1.5),)),  # 1.7% on the peak, and 15% at 1e-6
+    PRODUCTS: Method((Noise(1.6, 1e-3, 1.5),), linear=True),  # 1.7% on the peak, 15% at 1e-6
     COUNTERS: Method((Noise(-0.5, 0.04, 2.0),), least_population=3.3e-4),
     ENERGIES: Method(
         (Noise(0, 0.1, 1.5), Noise(-1, 0.08, 2.0)), least_population=1e-5, linear=True
@@ -68,6 +68,7 @@ METHODS = {
 SHIFT, TRANSLATION = (Basis(kind, floor=DETECTABLE) for kind in ("shift", "translation"))
 _FINE = Basis("bumps", stop=42, spacing=1.5, growth=0.5)
 _EACH_MASS = Basis("bumps", "mass", 66, 172, 1, 0.1, growth=0.2, floor=1e-7)
+_EACH_CHAIN = Basis("bumps", "mass", 78, 154, 2, 0.1)
 _UNFOLDED = Basis("bumps", "mass", 68, 172, 4, growth=0.6)
 _ELEMENTS = Basis("bumps", "mass", 26, 68, 1, 0.1)  # its "masses" are charges
 _SPECTRUM = Basis("spectrum")
@@ -122,15 +123,23 @@ TERMS = (
     Term(EXPERIMENT, PRODUCTS, "broad", "log Y", replace(ACROSS, growth=0.2, floor=1e-7), 0.04, "log Y"),
     # One gamma line or tracer serves a mass at all of an experiment's energies.
     Term(EXPERIMENT, PRODUCTS, "nuclides", "log Y", _EACH_MASS, 0.035, "log Y"),
+    # A part of a chain is a short-lived nuclide or one state, whose γ rays are less well known.
+    Term(EXPERIMENT, PRODUCTS, "parts", "polarisation", _EACH_CHAIN, 0.12, "charges"),
+    Term(EXPERIMENT, PRODUCTS, "states", "log spin", _EACH_CHAIN, 0.2, "log J"),
     Term(SET, PRODUCTS, "scale", "log scale", ONE, 0.02, "log Y"),
     Term(SET, PRODUCTS, "spectrum", "log Y", _SPECTRUM, 0.5, "the spectrum's width"),
 
+    # Nearly all counters were calibrated on Cf-252, and share the error of that standard.
+    Term(SHARED, COUNTERS, "standard", "log scale", ONE, 0.003, "log ν", False),
     Term(EXPERIMENT, COUNTERS, "scale", "log scale", ONE, 0.02, "log ν"),
     Term(EXPERIMENT, COUNTERS, "sawtooth", "neutrons", SAW, 0.15, "neutrons"),
     Term(SET, COUNTERS, "scale", "log scale", ONE, 0.006, "log ν"),
 
     Term(SHARED, ENERGIES, "mass resolution", "resolution", ONE, 0.15, "log u²", False),
     Term(SHARED, ENERGIES, "energy resolution", "TKE blur", ONE, 6.0, "MeV²", False),
+    # Analyses that take one calibration from the literature share its error.
+    Term(SHARED, ENERGIES, "standard", "TKE", ONE, 0.3, "MeV", False),
+    Term(SHARED, ENERGIES, "Schmitt's standard", "TKE", Basis("calibration"), 2.0, "MeV", False),
     Term(APPARATUS, ENERGIES, "calibration", "TKE", ONE, 1.0, "MeV"),
     Term(EXPERIMENT, ENERGIES, "calibration", "TKE", ONE, 0.7, "MeV"),
     Term(EXPERIMENT, ENERGIES, "drift", "TKE", constant("heat"), 0.7, "MeV"),
@@ -155,6 +164,7 @@ TERMS = (
     Term(EXPERIMENT, CHARGES, "elements", "log Y by Z", _ELEMENTS, 0.05, "log Y"),
     # A poor charge resolution washes the even–odd effect out.
     Term(EXPERIMENT, CHARGES, "even–odd", "log Y by Z", Basis("parity"), 0.03, "log Y"),
+    Term(EXPERIMENT, CHARGES, "states", "log spin", _EACH_CHAIN, 0.25, "log J"),
     Term(SET, CHARGES, "scale", "log scale", ONE, 0.02, "log Y"),
 )
 # fmt: on

@@ -10,7 +10,6 @@ from fymdn.evaluation.experiments import noise
 from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.experiments.terms import SHIFT, TRANSLATION
-from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.physics.zones import zones
 from fymdn.quantities import YIELD
 
@@ -41,10 +40,16 @@ class _Statistic(NamedTuple):
     remark: str
 
 
-def judge(sets: Sequence[Observed], without: Gaussian, scatter: Scatter) -> Verdict:
-    """Compare the sets' worst departure with that of simulated experiments at the same rows."""
-    normal = np.random.default_rng(0).standard_normal((_DRAWS, without.root.shape[1]))
-    evaluated = without.mean + normal @ without.root.T
+def drawn(root: Array, seed: int) -> Array:
+    """As many departures with this root of their covariance as a verdict takes."""
+    return np.random.default_rng([0, seed]).standard_normal((_DRAWS, root.shape[1])) @ root.T
+
+
+def judge(sets: Sequence[Observed], evaluated: Array, scatter: Scatter) -> Verdict:
+    """Compare the sets' worst departure with that of simulated experiments at the same rows.
+
+    `evaluated` are drawn from the posterior without them.
+    """
     scores, remarks = [], []
     for item in sets[:: -(-len(sets) // _MOST_SETS)]:
         # One seed for all, as an experiment's sets share most of their terms.
@@ -99,7 +104,7 @@ def _level_and_shape(item: Observed, values: Array) -> Iterator[_Statistic]:
 def _of_yields(item: Observed, values: Array) -> Iterator[_Statistic]:
     setup, reference = item.setup, item.setup.reference
     # A detector's point may come out at zero or below.
-    logs = np.log(values.clip(0) + (item.knee or 0) / 10)
+    logs = np.log(values.clip(0) + np.array(item.scale.knee) / 10)
     for name, inside in zones(
         setup.masses, reference.centre, reference.yields, reference.masses
     ).items():

@@ -1,12 +1,15 @@
 """The fit: linearise, solve, learn the sizes and the heavy tails from the result, and repeat."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fymdn.checks import Array
 from fymdn.evaluation.inference.linear import Estimate, Fit, solved
+from fymdn.evaluation.inference.pace import Pace
 from fymdn.evaluation.inference.problem import Item, Problem
 from fymdn.evaluation.inference.terms import EVALUATED, TAILS
 
@@ -14,17 +17,28 @@ from fymdn.evaluation.inference.terms import EVALUATED, TAILS
 # Where they may only grow, they are trusted to a factor of 1.5.
 _SIZE_SPREADS = {False: 3.0, True: 0.8}
 _LONGEST_STEP = 2.0  # of a log variance in one pass
-_CURVED_STEP = 0.6  # the share of its step that a curved term takes, of at most twice its size
-_SETTLED = 2  # passes, after which the experiments' terms are shaped on the fitted values
+_SETTLED = 3  # passes, after which the experiments' terms are shaped on the fitted values
+_LEARNING = 6  # passes that learn the sizes. Beyond them the evidence is all but flat in those.
+_OVERRULED = 2.0  # a factor on a variance beyond this marks a conflict
+
+
+class Stop(NamedTuple):
+    """When a pass moves no system's coefficient by `tolerance` of its error, or at `passes`."""
+
+    tolerance: float = 0.05
+    passes: int = 45
+
+
+CONVERGED = Stop()
 
 
 def fit(
     problem: Problem[Item],
-    passes: int,
     *,
     learn: Collection[str] = (),
     upwards: bool = False,
     curved: Collection[str] = (),
+    stop: Stop = CONVERGED,
 ) -> Fit[Item]:
     """Bring the coefficients, the heavy tails and some sizes to convergence together.
 
@@ -41,20 +55,43 @@ def fit(
         [item.noise_prior.first for item in problem.observations],
         [np.ones(len(item.values)) for item in problem.observations],
     )
-    slow = unknowns.per_unknown([group.term.acts_on in curved for group in unknowns.groups])
-    slow &= ~problem.is_known
+    bent = unknowns.per_unknown([group.term.acts_on in curved for group in unknowns.groups])
+    watched = unknowns.per_unknown([group.term.level in EVALUATED for group in unknowns.groups])
+    pace, before = Pace(bent & ~problem.is_known), estimate.u
     # These matrices are small, and threads only get in each other's way.
     with threadpool_limits(1):
-        for done in range(passes):
+        for done in range(stop.passes):
             if done == _SETTLED:
                 problem = problem.about(problem.coefficients(estimate.u))
-            estimate = _improved(solved(problem, estimate), learn, upwards, slow)
-        return solved(problem, estimate, final=True)
+            result = solved(problem, estimate, first=not done)
+            improved = _improved(result, learn if done < _LEARNING else (), upwards)
+            estimate = pace.step(result.estimate, improved, result.scale)
+            mean, error = result.solution.mean, np.sqrt(result.solution.variance)
+            moved, before = (np.abs(mean - before) / error)[watched].max(), mean
+            del result  # its matrices are large
+            if done > (_LEARNING if learn else _SETTLED) and moved < stop.tolerance:
+                break
+        return _with_dissent(solved(problem, estimate, final=True))
 
 
-def _improved(
-    result: Fit[Item], learn: Collection[str], upwards: bool, slow: np.ndarray
-) -> Estimate:
+def _with_dissent(result: Fit[Item]) -> Fit[Item]:
+    """What has been overruled might be right, which a Gaussian about one answer cannot know.
+
+    So see where the answer goes if all such terms and points count twice as much.
+    """
+
+    def heard(inflation: Array) -> Array:
+        return np.minimum(inflation, (inflation / 2).clip(_OVERRULED))
+
+    old, groups = result.estimate, result.problem.unknowns.groups
+    inflation = heard(old.inflation)
+    systems = [group.family for group in groups if group.term.level in EVALUATED]
+    inflation[systems] = old.inflation[systems]
+    other = replace(old, inflation=inflation, point_inflation=list(map(heard, old.point_inflation)))
+    return replace(result, dissent=result.again(other) - result.mean)
+
+
+def _improved(result: Fit[Item], learn: Collection[str], upwards: bool) -> Estimate:
     """A scale should grow if its terms' squares exceed the number determined (MacKay, 1992)."""
     problem, old, solution = result.problem, result.estimate, result.solution
     groups, per_unknown = problem.unknowns.groups, problem.unknowns.per_unknown
@@ -76,9 +113,7 @@ def _improved(
         step = _step(up[i], down[i], 2 * np.log(sizes[key] / usual), _SIZE_SPREADS[upwards])
         sizes[key] = max(sizes[key] * float(np.exp(step / 2)), upwards * usual)
 
-    reach = np.where(slow, 2 * result.scale, np.inf)
-    u = old.u + np.where(slow, _CURVED_STEP, 1) * (solution.mean - old.u).clip(-reach, reach)
-    return Estimate(u, sizes, inflation, *_improved_noise(result))
+    return Estimate(solution.mean, sizes, inflation, *_improved_noise(result))
 
 
 def _improved_noise(result: Fit[Item]) -> tuple[list[Array], list[Array]]:

@@ -16,6 +16,7 @@ from fymdn.evaluation.inference.terms import AS_GAUSSIAN
 from fymdn.evaluation.inference.unknowns import Path
 
 _LEAST_VARIANCE = 1e-8  # of a point on the scale of the fit, so that none is exact
+_DOUBT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,10 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Fit(Generic[Item]):
-    """A solved pass. `lines` and `variances` are by observation, `blocks` and `rows` by path."""
+    """A solved pass. `lines` and `variances` are by observation, `blocks` and `rows` by path.
+
+    `dissent` is how far the coefficients would move if what was overruled counted for more.
+    """
 
     problem: Problem[Item]
     estimate: Estimate
@@ -42,6 +46,7 @@ class Fit(Generic[Item]):
     blocks: dict[Path, Block]
     rows: dict[Path, Rows]
     solution: Solution
+    dissent: Array | None = None
     _kept: dict[Hashable, Gaussian] = field(default_factory=dict)
 
     @cached_property
@@ -56,6 +61,22 @@ class Fit(Generic[Item]):
             path = (system,) if (system,) in self.blocks else ()
             self._kept[system] = Gaussian(self.mean[wanted], self.spread(path, wanted))
         return self._kept[system]
+
+    def evaluated(self, system: Hashable) -> Gaussian:
+        """The posterior, widened along the dissent in all but the shared terms."""
+        mean, root = self.posterior(system)
+        if self.dissent is None:
+            return Gaussian(mean, root)
+        move, count = (
+            self.dissent[self.problem.unknowns.of_system[system]],
+            len(self.posterior(None).mean),
+        )
+        own = move - root[:, :count] @ np.linalg.solve(root[:count, :count], move[:count])
+        return Gaussian(mean, np.column_stack([root, own]))
+
+    def again(self, estimate: Estimate) -> Array:
+        """The `mean` of a final pass, had it had other weights."""
+        return _solved(self.problem, estimate, self.lines, widened=True, keep=False).mean
 
     def shared_normals(self) -> Gaussian:
         """What this fit has learned of the normal numbers of the known shared terms."""
@@ -82,23 +103,43 @@ class Fit(Generic[Item]):
         return self.solution.spread(*nested, wanted=wanted)
 
 
-def solved(problem: Problem[Item], estimate: Estimate, final: bool = False) -> Fit[Item]:
-    """The `final` pass allows for the heavy tails, and keeps the covariances."""
+def solved(
+    problem: Problem[Item], estimate: Estimate, *, first: bool = False, final: bool = False
+) -> Fit[Item]:
+    """The `first` pass doubts every point by a share of its misfit, as outliers are not yet known.
+
+    The `final` pass allows for the heavy tails, and keeps the covariances.
+    """
+    x = problem.coefficients(estimate.u)
+    problem = problem.given(x)
+    lines = [
+        item.linearise(x[index], problem.start[index])
+        for item, index in zip(problem.observations, problem.unknowns.of_observation, strict=True)
+    ]
+    if first:
+        doubts = [
+            1 + (_DOUBT * own.residual) ** 2 / (variance + own.stated**2)
+            for own, variance in zip(lines, _unstated(estimate, lines), strict=True)
+        ]
+        estimate = replace(estimate, point_inflation=doubts)
+    return _solved(problem, estimate, lines, widened=final, keep=final)
+
+
+def _unstated(estimate: Estimate, lines: list[Linearised]) -> list[Array]:
+    both = zip(estimate.noise, lines, strict=True)
+    return [levels @ line.unstated + _LEAST_VARIANCE for levels, line in both]
+
+
+def _solved(
+    problem: Problem[Item], estimate: Estimate, lines: list[Linearised], widened: bool, keep: bool
+) -> Fit[Item]:
     unknowns, x = problem.unknowns, problem.coefficients(estimate.u)
     scale = unknowns.per_unknown([estimate.sizes[group.term.key] for group in unknowns.groups])
     scale *= np.sqrt(estimate.inflation[problem.families])
-    scale[problem.families > 0] *= AS_GAUSSIAN if final else 1
+    scale[problem.families > 0] *= AS_GAUSSIAN if widened else 1
     scale[problem.unit] = 1
 
-    places = unknowns.of_observation
-    lines = [
-        item.linearise(x[index], problem.start[index])
-        for item, index in zip(problem.observations, places, strict=True)
-    ]
-    variances = [
-        levels @ line.unstated + _LEAST_VARIANCE
-        for levels, line in zip(estimate.noise, lines, strict=True)
-    ]
+    places, variances = unknowns.of_observation, _unstated(estimate, lines)
     rows = {}
     for path, (own, correlation) in problem.leaves.items():
         if correlation is None:
@@ -111,7 +152,7 @@ def solved(problem: Problem[Item], estimate: Estimate, final: bool = False) -> F
         residual = np.concatenate([lines[i].residual for i in own])
         rows[path] = Rows(index, design, residual + design @ estimate.u[index], noise)
 
-    blocks = _nested(problem, rows, scale, final)
+    blocks = _nested(problem, rows, scale, keep)
     solution = solve(blocks[()], unknowns.size)
     untouched = np.isnan(solution.mean)
     solution = replace(
@@ -136,7 +177,7 @@ def _nested(
             # Predictions need a system's coefficients in the end, even those that no set touches.
             index = index[touched[index] | (final and depth < 2)]
             keep = final and depth < 3
-            blocks[path] = Block(index, np.zeros(len(index)), scale[index], parts[path], keep)
+            blocks[path] = Block(index, scale[index], parts[path], keep, outer=depth < 2)
             if depth:
                 parts.setdefault(path[:-1], []).append(blocks[path])
     return blocks

@@ -1,6 +1,6 @@
 """What the inference asks of a set of data."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -29,13 +29,10 @@ class NoisePrior(NamedTuple):
 
 
 class Observation(Protocol):
-    """Its vector x holds the `layout` for its first system.
-
-    For each further one, such as the denominator of a ratio, that system's own terms follow.
-    """
+    """Its vector x holds the `layout` for its system."""
 
     @property
-    def systems(self) -> tuple[Hashable, ...]: ...
+    def system(self) -> Hashable: ...
 
     @property
     def experiment(self) -> str: ...
@@ -58,6 +55,9 @@ class Observation(Protocol):
 
     def about(self, x: Array) -> Self:
         """With its own terms shaped on these coefficients."""
+
+    def given(self, coefficients: Mapping[Hashable, Array]) -> Self:
+        """With these coefficients for the systems that it reads, such as a ratio's denominator."""
 
 
 class Leaf(NamedTuple):

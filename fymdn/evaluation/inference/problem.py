@@ -1,7 +1,8 @@
 """What stays fixed through a fit: the observations, their unknowns, and what was known before."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -51,7 +52,7 @@ class Problem(Generic[Item]):
         tied = {i: leaf for leaf in leaves for i in leaf.observations}
         every = [tied.get(i, Leaf([i])) for i in range(len(observations))]
         paths: list[Path] = [
-            (observations[first].systems[0], observations[first].experiment, first)
+            (observations[first].system, observations[first].experiment, first)
             for first in (leaf.observations[0] for leaf in every)
         ]
         unknowns, known = allocate(observations, paths), {}
@@ -70,7 +71,7 @@ class Problem(Generic[Item]):
 
     def design(self, i: int, jacobian: Array) -> Array:
         """The derivatives of observation i in u, from those in x."""
-        known = [self.known[s] for s in (None, *self.observations[i].systems) if s in self.known]
+        known = [self.known[s] for s in (None, self.observations[i].system) if s in self.known]
         if not known:
             return jacobian
         index, where = self.unknowns.of_observation[i], np.zeros(self.unknowns.size, int)
@@ -82,7 +83,16 @@ class Problem(Generic[Item]):
 
     def about(self, x: Array) -> Self:
         both = zip(self.observations, self.unknowns.of_observation, strict=True)
-        return replace(self, observations=[item.about(x[index]) for item, index in both])
+        return self._with([item.about(x[index]) for item, index in both])
+
+    def given(self, x: Array) -> Self:
+        of_system = {system: x[places] for system, places in self.unknowns.of_system.items()}
+        return self._with([item.given(of_system) for item in self.observations])
+
+    def _with(self, observations: Sequence[Item]) -> Self:
+        other = copy(self)  # keeps what has been cached, which depends on no values
+        vars(other)["observations"] = observations
+        return other
 
     @cached_property
     def start(self) -> Array:
@@ -93,7 +103,7 @@ class Problem(Generic[Item]):
         """Each experiment's observations on each system."""
         found: dict[tuple[Hashable, str], list[int]] = {}
         for i, item in enumerate(self.observations):
-            found.setdefault((item.systems[0], item.experiment), []).append(i)
+            found.setdefault((item.system, item.experiment), []).append(i)
         return found
 
     @cached_property

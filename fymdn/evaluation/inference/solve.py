@@ -2,7 +2,8 @@
 
 Going up, each block integrates its own unknowns out by whitening the rows
 below it (Andrews, AIAA J. 6, 1165 (1968)). Going down, it undoes that for the residuals. The work
-is linear in the number of blocks.
+is linear in the number of blocks. The outermost have far more rows than unknowns, so they work on
+the normal equations instead.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ from scipy.linalg import cholesky, qr
 from scipy.linalg.lapack import dtrtri
 
 from fymdn.checks import Array
+
+_ALIKE = 200  # columns
+_JITTER = 1e-13  # on the variance of a whitened row, which is at most 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,25 +32,23 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Unknowns that only `parts` depend on. A priori they are centre + root @ normal numbers.
+    """Unknowns that only `parts` depend on. A priori they are `scale` times normal numbers.
 
-    A one-dimensional `root` is a diagonal. With `keep`, the posterior can give their covariance,
-    and can leave the block's rows out.
+    With `keep`, the posterior can give their covariance, and can leave an inner block's rows out.
     """
 
     unknowns: np.ndarray
-    centre: Array
-    root: Array
+    scale: Array
     parts: Sequence["Block | Rows"]
     keep: bool = False
+    outer: bool = False  # so are all the blocks around it
 
 
 class Kept(NamedTuple):
     """All in terms of normal numbers: those of the enclosing blocks, then the block's own."""
 
     spread: Array  # of its unknowns
-    residual: Array  # of its whitened rows
-    reach: Array  # of those rows' fitted values
+    rows: Array | None = None  # [residual | reach of the fitted values], whitened
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ class Solution:
 
         `spread` is that of unknowns of the blocks around it.
         """
-        _, residual, reach = self.kept[block]
+        rows = self.kept[block].rows
+        assert rows is not None
+        residual, reach = rows[:, 0], rows[:, 1:]
         if len(reach) > reach.shape[1]:
             both = qr(np.column_stack([reach, residual]), mode="r")[0][: reach.shape[1] + 1]
             reach, residual = both[:, :-1], both[:, -1]
@@ -100,19 +104,73 @@ class _Whitened(NamedTuple):
     below: Sequence["_Whitened"] = ()
 
 
+class _Eliminated(NamedTuple):
+    """An outer block. Its columns are the enclosing unknowns, the target, and its own unknowns."""
+
+    part: Block
+    length: int
+    log_determinant: float
+    root: Array  # of its unknowns, given the enclosing ones
+    follows: Array  # how their normal numbers answer to those and to the target
+    inner: Sequence[tuple[Sequence[_Whitened], np.ndarray, Array]]  # their columns, and rows
+    outer: Sequence[tuple["_Eliminated", np.ndarray]]  # with the places of their columns
+
+
 def solve(problem: Block, size: int) -> Solution:
     """The posterior of `size` unknowns. One that is in no block gets NaN."""
-    step, _, rows = _up(problem)
-    if rows.shape[1] > 1:
+    step, left, gram = _eliminate(problem, np.zeros(size + 1, int))
+    if len(left):
         raise ValueError("some rows depend on an unknown that no block around them holds")
-    target = rows[:, 0]
-    misfit = target @ target + step.log_determinant + len(target) * np.log(2 * np.pi)
+    misfit = gram[0, 0] + step.log_determinant + step.length * np.log(2 * np.pi)
     solution = Solution(np.full(size, np.nan), np.full(size, np.nan), float(-misfit / 2))
-    _down(step, rows, solution)
+    _substitute(step, np.ones((1, 1)), solution)
     return solution
 
 
-def _up(part: Block | Rows) -> tuple[_Whitened, np.ndarray, Array]:
+def _eliminate(block: Block, scratch: np.ndarray) -> tuple[_Eliminated, np.ndarray, Array]:
+    """Also the unknowns that are left, and the Gram matrix of [design | target] on them."""
+    wide = [part for part in block.parts if isinstance(part, Block) and part.outer]
+    outer = [_eliminate(part, scratch) for part in wide]
+    inner = [_up(part, scratch) for part in block.parts if part not in wide]
+    left, places = _columns(block, [index for _, index, _ in (*inner, *outer)], scratch)
+    count, scale = len(left) + 1, block.scale[:, None]
+    gram, children, stacks = np.zeros((count + len(scale),) * 2), [], []
+    # Parts of one width mostly touch the same unknowns, so that their stack has few zeros.
+    widths = np.array([len(index) // _ALIKE for _, index, _ in inner])
+    for alike in (np.flatnonzero(widths == width) for width in np.unique(widths)):
+        used = np.unique(np.concatenate([places[i] for i in alike]))
+        among = [used.searchsorted(places[i]) for i in alike]
+        rows = _joined(len(used), [inner[i][2] for i in alike], among)
+        gram[np.ix_(used, used)] += rows.T @ rows
+        stacks.append(([inner[i][0] for i in alike], used, rows))
+    for (step, _, own), where in zip(outer, places[len(inner) :], strict=True):
+        gram[np.ix_(where, where)] += own
+        children.append((step, where))
+    lower = np.linalg.cholesky(np.eye(len(scale)) + scale * gram[count:, count:] * scale.T)
+    root = scale * _inverted(lower).T
+    follows = root.T @ gram[count:, :count]
+    below: list[_Whitened | _Eliminated] = [*(own[0] for own in inner), *(own[0] for own in outer)]
+    log_determinant = 2 * np.log(lower.diagonal()).sum() + sum(s.log_determinant for s in below)
+    totals = sum(step.length for step in below), log_determinant
+    done = _Eliminated(block, *totals, root, follows, stacks, children)
+    return done, left, gram[:count, :count] - follows.T @ follows
+
+
+def _substitute(step: _Eliminated, known: Array, solution: Solution) -> None:
+    """[design | target] @ `known` is [residual | reach] for the enclosing unknowns."""
+    own = np.hstack([-step.root @ (step.follows @ known), step.root])
+    _record(step.part, own, None, solution)
+    every = np.vstack([np.pad(known, [(0, 0), (0, len(own))]), own])
+    for below, places in step.outer:
+        _substitute(below, every[places], solution)
+    for steps, places, rows in step.inner:
+        count = places.searchsorted(len(known))
+        fitted = rows[:, count:] @ every[places[count:]]
+        fitted[:, : known.shape[1]] += rows[:, :count] @ known[places[:count]]
+        _share_out(steps, fitted, solution)
+
+
+def _up(part: Block | Rows, scratch: np.ndarray) -> tuple[_Whitened, np.ndarray, Array]:
     """Also the unknowns that are left, and the matrix [design | target] on them."""
     if isinstance(part, Rows):
         rows = np.column_stack([part.design, part.target])
@@ -124,19 +182,10 @@ def _up(part: Block | Rows) -> tuple[_Whitened, np.ndarray, Array]:
         step = _Whitened(part, len(rows), log_determinant, inverse)
         return step, part.unknowns, _times(inverse, rows)
 
-    below, indices, matrices = zip(*map(_up, part.parts), strict=True)
-    outer = np.setdiff1d(np.concatenate(indices), part.unknowns)
-    order = np.concatenate([outer, [-1], part.unknowns])
-    sorter = order.argsort()
-    # Transposed, a part's columns are placed by copying runs of memory.
-    joined = np.zeros((len(order), sum(step.length for step in below)))
-    start = 0
-    for index, matrix in zip(indices, matrices, strict=True):
-        places = sorter[order.searchsorted(np.append(index, -1), sorter=sorter)]
-        joined[places, start : (start := start + len(matrix))] = matrix.T
-    rows, own = joined[: len(outer) + 1].T, joined[len(outer) + 1 :].T
-    rows[:, -1] -= own @ part.centre
-    own = _times(part.root.T, own.T).T
+    below, indices, matrices = zip(*(_up(own, scratch) for own in part.parts), strict=True)
+    left, places = _columns(part, indices, scratch)
+    joined = _joined(len(left) + 1 + len(part.scale), matrices, places)
+    rows, own = joined[:, : len(left) + 1], joined[:, len(left) + 1 :] * part.scale
 
     identity = np.eye(own.shape[1])
     lower = np.linalg.cholesky(identity + own.T @ own)
@@ -144,7 +193,7 @@ def _up(part: Block | Rows) -> tuple[_Whitened, np.ndarray, Array]:
     lever = _inverted(lower + identity).T @ inverse
     rows = rows - np.linalg.multi_dot([own, lever, own.T, rows])
     log_determinant = 2 * np.log(lower.diagonal()).sum() + sum(s.log_determinant for s in below)
-    return _Whitened(part, len(rows), log_determinant, inverse, own, lever, below), outer, rows
+    return _Whitened(part, len(rows), log_determinant, inverse, own, lever, below), left, rows
 
 
 def _down(step: _Whitened, rows: Array, solution: Solution) -> None:
@@ -158,16 +207,48 @@ def _down(step: _Whitened, rows: Array, solution: Solution) -> None:
         return
 
     assert step.own is not None and step.lever is not None
+    if not part.keep and 3 * len(rows) < rows.shape[1]:
+        # Any root of the same covariance serves, and a square one is far less work.
+        covariance = rows[:, 1:] @ rows[:, 1:].T + _JITTER * np.eye(len(rows))
+        rows = np.column_stack([rows[:, 0], np.linalg.cholesky(covariance)])
     inner = rows - np.linalg.multi_dot([step.own, step.lever.T, step.own.T, rows])
-    moved, own = _times(part.root, step.own.T @ inner), _times(part.root, step.inverse.T)
-    solution.mean[part.unknowns] = part.centre + moved[:, 0]
-    solution.variance[part.unknowns] = (moved[:, 1:] ** 2).sum(1) + (own**2).sum(1)
-    if part.keep:
-        solution.kept[part] = Kept(np.hstack([-moved[:, 1:], own]), rows[:, 0], rows[:, 1:])
-    inner = np.hstack([inner, step.own @ step.inverse.T])
+    own = part.scale[:, None] * np.hstack([-step.own.T @ inner, step.inverse.T])
+    _record(part, own, rows, solution)
+    _share_out(step.below, np.hstack([inner, step.own @ step.inverse.T]), solution)
+
+
+def _record(block: Block, own: Array, rows: Array | None, solution: Solution) -> None:
+    """`own` is [−mean | spread] of its unknowns."""
+    solution.mean[block.unknowns] = -own[:, 0]
+    solution.variance[block.unknowns] = np.einsum("ij,ij->i", own[:, 1:], own[:, 1:])
+    if block.keep:
+        solution.kept[block] = Kept(own[:, 1:], rows)
+
+
+def _share_out(steps: Sequence[_Whitened], rows: Array, solution: Solution) -> None:
     start = 0
-    for below in step.below:
-        _down(below, inner[start : (start := start + below.length)], solution)
+    for step in steps:
+        _down(step, rows[start : (start := start + step.length)], solution)
+
+
+def _columns(
+    block: Block, indices: Sequence[np.ndarray], scratch: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The unknowns that it leaves, and each part's places among those, the target and its own."""
+    every = indices[0] if len(indices) == 1 else np.unique(np.concatenate(indices))
+    scratch[every], scratch[block.unknowns] = 1, 0
+    left = every[scratch[every] == 1]
+    order = np.concatenate([left, [-1], block.unknowns])
+    scratch[order] = np.arange(len(order))
+    return left, [np.append(scratch[index], len(left)) for index in indices]
+
+
+def _joined(width: int, matrices: Sequence[Array], places: Sequence[np.ndarray]) -> Array:
+    # Transposed, a part's columns are placed by copying runs of memory.
+    joined, start = np.zeros((width, sum(map(len, matrices)))), 0
+    for matrix, own in zip(matrices, places, strict=True):
+        joined[own, start : (start := start + len(matrix))] = matrix.T
+    return joined.T
 
 
 def _times(matrix: Array, other: Array) -> Array:

@@ -64,7 +64,8 @@ class Effect(NamedTuple):
         return x[..., self.places] @ self.columns.T
 
     def pull_back(self, response: Array, jacobian: Array) -> None:
-        jacobian[:, self.places] += response @ self.columns
+        if len(self.places):
+            jacobian[:, self.places] += response @ self.columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +90,12 @@ class Layout:
     def effect(self, of: str, acts_on: str, reference: Any) -> Effect:
         """The sum of those terms, with each basis made for the `reference`."""
         blocks = [term.basis(reference) for term in self._by_action.get((of, acts_on), {})]
-        columns = np.hstack([np.zeros((len(reference), 0)), *blocks])
+        if not blocks:
+            return Effect(np.zeros(0, int), np.zeros((len(reference), 0)))
+        columns = np.hstack(blocks)
         # Exact zeros let the solver pass over the unknowns that a set does not touch.
         used = columns.any(0)
-        return Effect(self.acting(of, acts_on)[used], columns[:, used])
+        return Effect(self.acting(of, acts_on)[used], columns if used.all() else columns[:, used])
 
     def where(self, chosen: Callable[[Term], bool]) -> np.ndarray:
         """The places of the chosen terms."""

@@ -54,8 +54,6 @@ def allocate(observations: Sequence[Observation], paths: Sequence[Path]) -> Unkn
             SET: (i, path),
         }
         wanted = [(term, *homes[term.level]) for term in item.layout.places]
-        own = [term for term in item.layout.places if term.level == SYSTEM]
-        wanted += [(term, other, ()) for other in item.systems[1:] for term in own]
         for term, owner, block in wanted:
             terms[term.key] = term
             if (outer := blocks.setdefault((term.key, owner), block)) != block:

@@ -80,6 +80,7 @@ class Basis:
             derivative fades out below the floor too.
         times: A key of `FACTORS`, which multiplies them too.
         count: The columns of a kind that has several and no bumps.
+        nuclides: Of the kind "nuclides", as 1000 Z + A. Each has a column.
         remote: They grow by this share for a nucleus of mass 230 or less, and by none from 234.
         knots_mev: If given, they drift with the neutron energy as a random walk, straight between
             these. They then come once for each step, times the √MeV of it that has been taken.
@@ -95,6 +96,7 @@ class Basis:
     floor: float = 1e-3
     times: str = "one"
     count: int = 1
+    nuclides: tuple[int, ...] = ()
     remote: float = 0.0
     knots_mev: tuple[float, ...] = ()
 
@@ -104,7 +106,7 @@ class Basis:
 
     @cached_property
     def size(self) -> int:
-        each = len(self.centres) if self.kind == "bumps" else self.count
+        each = len(self.centres) if self.kind == "bumps" else len(self.nuclides) or self.count
         return each * max(len(self.knots_mev) - 1, 1)
 
     def __call__(self, reference: Reference) -> Array:
@@ -140,6 +142,7 @@ def _bumps(basis: Basis, first: float, step: float, count: int, centre: float) -
 KINDS: dict[str, Callable[[Basis, Reference], Array]] = {
     "constant": lambda _, r: np.ones((len(r), 1)),
     "each": lambda b, r: (r.masses[:, None] == np.arange(b.count)) * 1.0,
+    "nuclides": lambda b, r: (r.masses[:, None] == np.array(b.nuclides)) * 1.0,
     "parity": lambda _, r: 1 - 2 * (r.masses[:, None] % 2),
     "trend": lambda _, r: np.tile(r.given.get("trend", features(r.nucleus, TRENDS)), (len(r), 1)),
     # To first order these move both peaks 1 u outwards, move all 1 u up, and fold in 1 u².
@@ -147,7 +150,9 @@ KINDS: dict[str, Callable[[Basis, Reference], Array]] = {
     "translation": lambda b, r: -r.derivative(1, b.floor),
     "blur": lambda b, r: r.derivative(2, b.floor) / 2,
     "bumps": lambda b, r: _bumps(b, r.masses[0], r.step, len(r), r.centre),
-    **dict.fromkeys(("ensemble", "valley", "spectrum"), lambda b, r: r.given[b.kind]),
+    **dict.fromkeys(
+        ("ensemble", "valley", "spectrum", "calibration"), lambda b, r: r.given[b.kind]
+    ),
 }
 
 

@@ -11,6 +11,7 @@ from fymdn.evaluation.nature.energies import Energies
 from fymdn.evaluation.nature.masses import MassYields
 from fymdn.evaluation.nature.model import Model
 from fymdn.evaluation.nature.neutrons import Neutrons
+from fymdn.evaluation.nature.products import Products
 from fymdn.quantities import PRE_NEUTRON
 from fymdn.reactions import Reaction
 
@@ -41,6 +42,14 @@ class Fission(Case):
     def charges(self) -> list[Charges]:
         """For each chance."""
         return [Charges(self.alone(chance)) for chance in self.chances]
+
+    @cached_property
+    def fragments(self) -> Products:
+        return Products(self, self.pre_neutron, self.charges, None)
+
+    @cached_property
+    def products(self) -> Products:
+        return Products(self, self.pre_neutron, self.charges, self.neutrons)
 
     def yields(self, x: Array, stage: str = PRE_NEUTRON) -> tuple[Array, PullBack]:
         """Y(A) before or after the prompt neutrons."""

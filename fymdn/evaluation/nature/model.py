@@ -19,6 +19,8 @@ class Detector(NamedTuple):
     fwhm_u: float = 4.5  # of a Gaussian with the variance of the whole response
     stray_share: float = 0.08
     stray_width: float = 2.5  # times the core's
+    # An EXFOR entry would state a better resolution. Noise would otherwise pass for sharpness.
+    least_fwhm_u: float = 2.5
 
 
 class Scission(NamedTuple):

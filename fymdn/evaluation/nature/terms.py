@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
-from fymdn.evaluation.inference.terms import APART, SHARED, SYSTEM, Term
+import numpy as np
+
+from fymdn import decay
+from fymdn.evaluation.inference.terms import APART, GAUSSIAN, SHARED, SYSTEM, Term
 from fymdn.evaluation.nature.bases import Basis
 from fymdn.evaluation.nature.systematics import MEMBERS, MODES, TRENDS
 from fymdn.physics.chances import MOST_CHANCES
+from fymdn.physics.charge import most_probable_charge
 from fymdn.quantities import OF_CHARGES, OF_ENERGIES, OF_MASSES, OF_NEUTRONS
+from fymdn.reactions import Reaction
 
 ONE, _VALLEY, _TREND = Basis("constant"), Basis("valley"), Basis("trend", count=len(TRENDS))
 _POSITION, _WIDTH = (Basis(kind, floor=1e-8) for kind in ("shift", "blur"))
@@ -20,6 +25,8 @@ _SHELLS = Basis("bumps", "heavy mass", 122, 158, 1.5, 0.6, growth=0.2, times=_ST
 _EACH_PAIR = Basis("bumps", "heavy mass", 116, 166, 1, 0.1, 0.2, 1e-6, _STRUCTURE)
 # The masses and neutrons are measured at more energies than the rest, and have more knots.
 _KNOTS_MEV, _FEWER_KNOTS_MEV = (0, 1, 2.2, 3.7, 5.5, 8, 12, 16, 20), (0, 1, 2.5, 5.5, 10, 20)
+# Beyond these charges from Zp, and these masses, no isomer is made directly in any amount.
+_MADE_CHARGES, _MADE_MASSES = 3.5, range(76, 158)
 
 
 def constant(times: str) -> Basis:
@@ -107,7 +114,8 @@ TERMS = (
     Term(SYSTEM, OF_ENERGIES, "width", "log TKE width", ONE, 0.04, "log σ"),
     Term(SYSTEM, OF_ENERGIES, "width shape", "log TKE width", distance(8), 0.04, "log σ"),
     _walk(OF_ENERGIES, "level", "TKE", ONE, 0.2, "MeV"),
-    _walk(OF_ENERGIES, "modes", "TKE of a mode", _modes(), 0.25, "MeV"),
+    # With heavy tails a rare mode would follow one experiment's drift without limit.
+    replace(_walk(OF_ENERGIES, "modes", "TKE of a mode", _modes(), 0.4, "MeV"), tail=GAUSSIAN),
 
     Term(SHARED, OF_CHARGES, "polarisation", "polarisation", _heavy(3), 0.15, "charges", False),
     Term(SHARED, OF_CHARGES, "polarisation level", "polarisation", ONE, 0.15, "charges", False),
@@ -123,6 +131,13 @@ TERMS = (
     Term(SHARED, OF_CHARGES, "tin", "tin shell", constant("shell damping"), 0.5, "log weight", False),
     Term(SHARED, OF_CHARGES, "neutron pairing", "favour", Basis("parity", times="shell damping"), 0.1, "ΔP / P", False),
     Term(SHARED, OF_CHARGES, "neutron shells", "favour", _each(46, 96), 0.1, "ΔP / P"),
+    Term(SHARED, OF_CHARGES, "heavy tail", "log tail of a heavy charge", _heavy(3), 0.1, "log σ", False),
+    Term(SHARED, OF_CHARGES, "light tail", "log tail of a light charge", _heavy(3), 0.1, "log σ", False),
+    Term(SHARED, OF_CHARGES, "spin", "log spin", Basis("bumps", "mass", 76, 156, 16), 0.2, "log J", False),
+    Term(SHARED, OF_CHARGES, "spin with heat", "log spin", constant("heat"), 0.1, "log J", False),
+    Term(SYSTEM, OF_CHARGES, "heavy tail", "log tail of a heavy charge", distance(4), 0.08, "log σ", False),
+    Term(SYSTEM, OF_CHARGES, "light tail", "log tail of a light charge", distance(4), 0.08, "log σ", False),
+    Term(SYSTEM, OF_CHARGES, "spin", "log spin", Basis("bumps", "mass", 84, 148, 16), 0.06, "log J"),
     Term(SYSTEM, OF_CHARGES, "polarisation", "polarisation", ONE, 0.05, "charges"),
     Term(SYSTEM, OF_CHARGES, "smooth", "polarisation", distance(3), 0.06, "charges"),
     Term(SYSTEM, OF_CHARGES, "flanks", "polarisation", distance(4, "flanks"), 0.15, "charges"),
@@ -133,3 +148,14 @@ TERMS = (
     _walk(OF_CHARGES, "width", "log charge width", ONE, 0.03, "log σ"),
 )
 # fmt: on
+
+
+def of_isomers() -> Term:
+    """A state's own structure makes it take more or less than its spin says, in any fission."""
+    library = decay.library()
+    own = library.states[library.split]
+    usual = most_probable_charge(Reaction.parse("Pu-239(n,f)"), 0.0, own["mass"])
+    made = (np.abs(own["charge"] - usual) < _MADE_CHARGES) & np.isin(own["mass"], _MADE_MASSES)
+    nuclides = tuple(np.unique((1000 * own["charge"] + own["mass"])[made]).tolist())
+    basis = Basis("nuclides", nuclides=nuclides)
+    return Term(SHARED, OF_CHARGES, "isomers", "log spin of a nuclide", basis, 0.3, "log J", False)

@@ -14,7 +14,7 @@ from fymdn.evaluation.experiments.terms import COUNTERS, PRODUCTS
 from fymdn.evaluation.inference.terms import SHARED
 from fymdn.evaluation.nature.model import Model
 
-MOMENT_DRAWS = 2000
+MOMENT_DRAWS, _SPARE = 2000, 10  # whitening takes more pairs of draws than there are coefficients
 _NEWTON_STEPS, _GIVE = 2, 0.01  # the latter is a share of the stated variance
 
 
@@ -33,13 +33,16 @@ class Draws:
     root: Array
     exact: Sequence[Observed] = ()
 
-    def __call__(self, n: int, rng: np.random.Generator) -> Array:
-        return self._held(self._normal(n, rng) @ self.root.T)
+    def __call__(self, n: int, rng: np.random.Generator, first: int = 0) -> Array:
+        """The draws from `first` up to n."""
+        return self._held(self._normal(n, rng)[first:] @ self.root.T)
 
     @cached_property
     def for_moments(self) -> Array:
         """Mirrored and whitened, so that they have exactly the mean and the covariance."""
-        normal = self._normal(MOMENT_DRAWS // 2, np.random.default_rng(0))
+        normal = self._normal(
+            max(MOMENT_DRAWS // 2, len(self.mean) + _SPARE), np.random.default_rng(0)
+        )
         lower = np.linalg.cholesky(normal.T @ normal / len(normal))
         half = normal @ solve_triangular(lower, self.root.T, lower=True, trans="T")
         return self._held(np.vstack([half, -half]))
@@ -50,7 +53,8 @@ class Draws:
         So each draw takes the shortest way back to where the exact rows are linear in it.
         """
         x = self.mean + moves
-        if not (sets := [own for own in self.exact if own.setup.method in (PRODUCTS, COUNTERS)]):
+        sets = [own for own in self.exact if own.setup.method in (PRODUCTS, COUNTERS)]
+        if not (sets := [own for own in sets if not own.standards]):
             return x
         lines = [own.linearise(own.setup.typical(self.mean)) for own in sets]
         jacobian = np.vstack([line.jacobian[:, : len(self.mean)] for line in lines])

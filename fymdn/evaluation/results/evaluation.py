@@ -12,6 +12,7 @@ from fymdn import storage
 from fymdn.checks import finite_array
 from fymdn.evaluation import saving, sources
 from fymdn.evaluation.changes import Changes
+from fymdn.evaluation.experiments import standards
 from fymdn.evaluation.experiments.observations import observe_all
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.nature.fission import Fission
@@ -22,7 +23,7 @@ from fymdn.evaluation.results.draws import Draws
 from fymdn.evaluation.results.fragments import Fragments
 from fymdn.physics import compound
 from fymdn.physics.chances import Chances
-from fymdn.quantities import FITTED, POST_NEUTRON, PRE_NEUTRON, STAGES
+from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, STAGES
 from fymdn.reactions import Reaction, reaction_and_energy
 from fymdn.screening.findings import as_table
 from fymdn.table import measurement_table
@@ -144,18 +145,24 @@ class Evaluation:
 
         The new columns are `expected` and its `expected_error`, which is the evaluation's own, to
         first order. Both are in the unit of the values, and on an absolute scale.
-        They are NaN for a quantity that can be read but not fitted.
         """
         rows = measurement_table(table)
         found, alike = (
             np.full((len(rows), 2), np.nan),
-            ["instrument", "resolution", "energy_spread_mev"],
+            ["instrument", "resolution", "energy_spread_mev", *rows.filter(standards.KEYS)],
         )
-        modelled = rows[rows["quantity"].isin(FITTED)]
-        for _, own in modelled.groupby([*sources.SET, *alike], sort=False, dropna=False):
-            setup, draws = self.setup(own)
+        for _, own in rows.groupby([*sources.SET, *alike], sort=False, dropna=False):
+            setup, draws = self.setup(standards.numerator(own))
             values, jacobian = setup.linearise(setup.typical(draws.mean))
-            errors = np.linalg.norm(jacobian[:, : len(draws.mean)] @ draws.root, axis=1)
+            slopes = {setup.fission.reaction: jacobian[:, : len(draws.mean)]}
+            for standard in standards.denominators(own, self._fission):
+                factor = standard.factor(self.draws(standard.reaction).mean)
+                values = values / factor.values
+                slopes = {r: each / factor.values[:, None] for r, each in slopes.items()}
+                moves = values[:, None] * factor.slopes
+                slopes[standard.reaction] = slopes.get(standard.reaction, 0) - moves
+            spreads = [each @ self.draws(reaction).root for reaction, each in slopes.items()]
+            errors = np.linalg.norm(np.hstack(spreads), axis=1)
             found[own.index] = np.column_stack([values, errors])
         return rows.assign(expected=found[:, 0], expected_error=found[:, 1]).set_axis(table.index)
 
@@ -191,7 +198,7 @@ class Evaluation:
         reaction = self.posterior.fitted_as(Reaction.parse(rows["reaction"].iloc[0]))
         self._check_range(reaction, rows["energy_mev"].iloc[0])
         draws = self.draws(reaction)
-        setup = Setup.of(rows, partial(Fission.of, draws.model, reaction))
+        setup = Setup.of(rows, partial(self._fission, reaction))
         if setup.method not in draws.model.measured:
             raise ValueError(f"this evaluation has no model of that {setup.kind.label}")
         return replace(setup, about=draws.mean), draws
@@ -206,6 +213,11 @@ class Evaluation:
     @cached_property
     def _draws(self) -> dict[Reaction, Draws]:
         return {}
+
+    def _fission(self, reaction: Reaction, energy_mev: float) -> Fission:
+        system = self.posterior.fitted_as(reaction)
+        self._check_range(system, 0.0 if self.has_systematics else self.energy_range(system)[0])
+        return Fission.of(self.draws(system).model, system, energy_mev * (not system.spontaneous))
 
     def _formed(
         self, nucleus: str, energy_mev: Any, excitation_mev: Any

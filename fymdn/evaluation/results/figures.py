@@ -10,12 +10,21 @@ from matplotlib.figure import Figure
 
 from fymdn import plots
 from fymdn.drawing import MASS_LABEL, band, detached_figure
-from fymdn.quantities import MEAN_CHARGE, PER_FISSION, PRE_NEUTRON, QUANTITIES, YIELD
+from fymdn.quantities import (
+    CUMULATIVE_YIELD,
+    MEAN_CHARGE,
+    PER_FISSION,
+    PRE_NEUTRON,
+    QUANTITIES,
+    RATIOS,
+    YIELD,
+)
 from fymdn.reactions import Reaction, describe
 
 # Gives a table of measurements the columns `expected` and `expected_error`.
 Expectation = Callable[[pd.DataFrame], pd.DataFrame]
 AXES = {"mass": MASS_LABEL, "charge": "Charge Z", "energy_mev": "Neutron energy (MeV)"}
+_EXPECTED = "evaluation as measured, 95%"
 _ENERGIES_DRAWN = 7  # of a curve against energy
 _MOST_PANELS, _PANELS_A_ROW = 12, 3
 _MOST_LINEAR = 10  # yields that span more get a second panel, with a log scale
@@ -23,7 +32,7 @@ _MOST_LINEAR = 10  # yields that span more get a second panel, with a log scale
 
 def axis_label(quantity: str) -> str:
     label, unit = QUANTITIES[quantity].label, QUANTITIES[quantity].unit
-    return f"{label if '(' in label else label[0].upper() + label[1:]} ({unit})"
+    return f"{label if '(' in label else label[0].upper() + label[1:]}{f' ({unit})' * bool(unit)}"
 
 
 def measured(expect: Expectation, rows: pd.DataFrame) -> Figure:
@@ -67,7 +76,10 @@ def compare(
     first, energy = rows.iloc[0], rows["energy_mev"].median()
     quantity, reaction = QUANTITIES[first["quantity"]], Reaction.parse(first["reaction"])
     along = (*quantity.axes, "energy_mev")[0]
-    curve = expect(_grid(rows.assign(energy_mev=energy) if quantity.axes else rows, along))
+    # No curve joins single states, or ratios to different things.
+    single = first["quantity"] in (*RATIOS, CUMULATIVE_YIELD)
+    at_one_energy = rows.assign(energy_mev=energy) if quantity.axes else rows
+    curve = expect(rows if single else _grid(at_one_energy, along))
     points = rows.assign(**{"yield": rows[quantity.column]})
     if (relative := rows["scale"] == "relative").any():
         both = expect(rows[relative]).groupby("dataset")[["expected", "yield"]].transform("sum")
@@ -80,10 +92,12 @@ def compare(
         curve["expected"] -= density * curve["mass"]
         points["yield"] -= density * points["mass"]
 
-    for i, (charge, own) in enumerate(
-        curve.groupby("charge") if len(quantity.axes) > 1 else [(0, curve)]
-    ):
-        name = None if i else "evaluation as measured, 95%"
+    lines = list(curve.groupby("charge")) if len(quantity.axes) > 1 else [(0, curve)]
+    if single:
+        errors = 1.96 * curve["expected_error"]
+        ax.errorbar(curve[along], curve["expected"], errors, fmt="k_", ms=9, label=_EXPECTED)
+    for i, (charge, own) in enumerate([] if single else lines):
+        name = None if i else _EXPECTED
         band(
             ax,
             own[along],
@@ -121,9 +135,8 @@ def _grid(rows: pd.DataFrame, along: str) -> pd.DataFrame:
         places = np.arange(np.floor(low), np.ceil(high) + 1)
     nuclides = len(QUANTITIES[rows["quantity"].iloc[0]].axes) > 1
     lines = rows.drop_duplicates("charge") if nuclides else rows[:1]
-    lines = lines.filter(
-        ["reaction", "energy_mev", "quantity", "stage", "instrument", "mass", "charge"]
-    )
+    labels = ["reaction", "energy_mev", "quantity", "stage", "instrument", "mass"]
+    lines = lines.filter(labels + ["charge"] * (nuclides or along == "charge"))
     stated = rows["resolution"].unique()
     lines = lines.assign(resolution=stated[0] if len(stated) == 1 else np.nan, **{"yield": 1.0})
     return lines.drop(columns=along).merge(pd.DataFrame({along: places}), how="cross")

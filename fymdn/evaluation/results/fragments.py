@@ -1,17 +1,15 @@
 """The fragments of one reaction and energy in mass, charge and kinetic energy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
-from fymdn import quantities
+from fymdn import decay, quantities
 from fymdn.checks import Array, whole_number
 from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.nature.charges import Charges
 from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.splits import Splits
 from fymdn.evaluation.results.draws import Draws
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
 _LEAST_SHOWN = 1e-4  # masses and charges with less yield are off the axes
 _ENERGIES = {"tke_mean_mev": quantities.TKE, "tke_width_mev": quantities.TKE_WIDTH}
 _CHARGE_REACH = 32  # to either side of Z_c/2: all that the masses within A_c/2 ± 70 can have
-_BATCHES, _TINY = 50, 1e-300  # small batches of draws stay in the cache
+_TINY = 1e-300
 _LEAST_LISTED = 1e-12  # rarer nuclides and pairs are left out of tables
 
 
@@ -46,6 +44,7 @@ class Fragments:
     _fission: Fission
     _draws: Draws
     _drawn: Array | None = None
+    _spreads: dict[str, Array] = field(default_factory=dict)  # which its draws share
 
     @property
     def masses(self) -> np.ndarray:
@@ -117,7 +116,7 @@ class Fragments:
         give one draw of the whole evaluation, at every reaction and energy.
         """
         count, seed = whole_number("index", index, 0) + 1, whole_number("seed", seed, 0)
-        drawn = self._draws(count, np.random.default_rng(seed))[-1]
+        drawn = self._draws(count, np.random.default_rng(seed), first=count - 1)[0]
         return replace(self, _drawn=drawn, notes=(f"Draw {index} of seed {seed}.", *self.notes))
 
     def to_frame(self) -> pd.DataFrame:
@@ -150,28 +149,22 @@ class Fragments:
         """
         if stage not in quantities.STAGES:
             raise ValueError(f"stage is {stage!r}; it must be one of {quantities.STAGES}")
-        draws = self._draws.for_moments
+        after, draws = stage == quantities.POST_NEUTRON, self._draws.for_moments
+        model = self._fission.products if after else self._fission.fragments
+        if stage not in self._spreads:
+            self._spreads[stage] = model.nuclides(draws)[0].std(0)
+        # The mean yields and neutrons of the draws, so that the sums are those of `Yields`.
         own = draws if self._drawn is None else self._drawn[None]
-        # The share of each mass that loses 0, 1, 2, … neutrons, as (n, draws, masses).
-        emitted, own_emitted = (
-            self._fission.neutrons.multiplicities(x)[0]
-            if stage == quantities.POST_NEUTRON
-            else np.ones((1, len(x), len(self.masses)))
-            for x in (draws, own)
-        )
-        index = pd.MultiIndex.from_product([self.masses, self.charges], names=["mass", "charge"])
-        central, drawn = np.zeros(len(index)), np.zeros((len(draws), len(index)))
-        for nucleus, yields, each in zip(
-            self._fission.charges, self._by_chance(own), self._yield_draws, strict=True
-        ):
-            mean, summing = yields.mean(0) + _TINY, self._to_nuclides(nucleus, len(emitted))
-            cells = nucleus.with_neutrons(self._central, (yields * own_emitted).mean(1) / mean)
-            central += (mean[:, None, None] * cells).ravel() @ summing
-            for some in np.array_split(np.arange(len(draws)), _BATCHES):
-                cells = nucleus.with_neutrons(draws[some], emitted[:, some])
-                drawn[some] += (each[some, :, None, None] * cells).reshape(len(some), -1) @ summing
-        listed = pd.DataFrame({"yield": central, "uncertainty": drawn.std(0)}, index).reset_index()
-        return listed[listed["yield"] > _LEAST_LISTED].reset_index(drop=True)
+        central = np.zeros_like(self._spreads[stage])
+        parts, emitted = self._by_chance(own), model.multiplicities(own)[0]
+        for k, yields in enumerate(parts):
+            alone = parts.mean(1) * (np.arange(len(parts)) == k)[:, None]
+            weights = (yields * emitted).mean(1) / (alone[k] + _TINY)
+            central += model.of_parts(self._central, alone, weights, {})[0]
+        masses, charges = decay.chart()
+        listed = {"mass": masses, "charge": charges, "yield": central}
+        table = pd.DataFrame(listed | {"uncertainty": self._spreads[stage]})
+        return table[table["yield"] > _LEAST_LISTED].reset_index(drop=True)
 
     def pairs(self) -> pd.DataFrame:
         """A row for each pair of nuclides. The `yield`s sum to 1, and energies are means in MeV.
@@ -241,14 +234,6 @@ class Fragments:
     @property
     def _central(self) -> Array:
         return self._draws.mean if self._drawn is None else self._drawn
-
-    def _to_nuclides(self, nucleus: Charges, counts: int) -> csr_array:
-        """Sums the cells (mass, Z, n) by the nuclide that they leave."""
-        masses = (np.arange(len(self.masses))[:, None, None] - np.arange(counts)).clip(0)
-        charges = (nucleus.charges - self.charges[0]).clip(0, len(self.charges) - 1)
-        places = (masses * len(self.charges) + charges[..., None]).ravel()
-        shape = len(places), len(self.masses) * len(self.charges)
-        return csr_array((np.ones(len(places)), (np.arange(len(places)), places)), shape)
 
     def _by_chance(self, x: Array) -> Array:
         return self._fission.pre_neutron.by_chance(x)[0]

@@ -15,7 +15,7 @@ MEASURED = (YIELD, NEUTRONS, PAIR_NEUTRONS, TKE, TKE_WIDTH, MEAN_CHARGE, *quanti
 PLACES = ("mass", "mass_min", "mass_max", "charge", "nuclide", "isomer")
 LABELS = ("experiment", "quantity", "scale", "stage", "instrument", "projectile")
 # These pass into the table as they are.
-NAMES = ("numerator_quantity", *DENOMINATOR[:2], *MONITOR[:2])
+NAMES = ("calibration", "numerator_quantity", *DENOMINATOR[:2], *MONITOR[:2])
 TEXTS = ("author", "reference", "method", "status", "modifiers", *NAMES)
 NUMBERS = ("year", *DENOMINATOR[2:], *MONITOR[2:])
 # Columns that only fymdn's own tables have.

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from fymdn import nuclides
+from fymdn import isobars, nuclides
 from fymdn.quantities import BY_ELEMENT, QUANTITIES
 from fymdn.readers.tables.block import Block
 from fymdn.table import CURVE, DENOMINATOR
@@ -31,7 +31,7 @@ def refuse_merging(block: Block, rows: pd.DataFrame, axes: list[int], adding: bo
         if block.headings[i].key not in ("", "skip"):
             block.refuse(again & ~repeated(i), f"{problem}. With columns=, {advice}")
     # Two rows of such a nuclide may be two states, which add, or two measurements, which do not.
-    states = "charge" in rows and rows["quantity"].isin(BY_ELEMENT) & nuclides.has_isomers(rows)
+    states = "charge" in rows and rows["quantity"].isin(BY_ELEMENT) & isobars.has_isomers(rows)
     block.refuse(again & (states | adding), "repeats a cell; add a column 'dataset' or 'isomer'")
 
 

@@ -69,7 +69,7 @@ def _response(setup: Setup, x: Array) -> tuple[Array, dict[str, Array]]:
     whole = setup.fission.masses
     if "mass" not in setup.kind.axes:
         return np.ones((len(setup.masses), len(whole))), {}
-    fwhm, share, stray_width = setup.fission.model.detector
+    fwhm, share, stray_width, _ = setup.fission.model.detector
     fwhm = fwhm if np.isnan(setup.resolution) else setup.resolution
     # As for the yields, the resolution is the variance of the core and the strays together.
     usual = (fwhm / FWHM_PER_SIGMA) ** 2 / (1 + share * (stray_width**2 - 1))

@@ -7,21 +7,22 @@ from scipy.special import expit
 
 from fymdn.checks import Array
 from fymdn.evaluation.experiments.forward import Expected, repeated, scaled
-from fymdn.evaluation.experiments.response import Transpose
+from fymdn.evaluation.experiments.forward.charges import counted
 from fymdn.evaluation.experiments.setup import Setup
+from fymdn.evaluation.inference.terms import Effect
 from fymdn.evaluation.nature.bases import DETECTABLE, Basis
 from fymdn.evaluation.nature.masses import FAINT
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
-from fymdn.physics.neutrons import after_delayed, delayed_shares
-from fymdn.quantities import RADIOCHEMISTRY
 
+_LEAST = 1e-30  # keeps a logarithm finite
 _STEEPEST = 2.0  # change of log Y over a spectrum's standard deviation
 _PEAK_POWER = 12  # a high power of a curve is a smooth stand-in for the place of its maximum
 _BIN_NODES, _BIN_WEIGHTS = np.array([-(0.6**0.5), 0, 0.6**0.5]), np.array([5, 8, 5]) / 18  # Gauss's
 
 
 def yields(setup: Setup, x: Array) -> Expected:
-    values, to_values = scaled(setup.constant("log scale"), x, *_points(setup, x))
+    points = _resolved(setup, x) if setup.decayed else _points(setup, x)
+    values, to_values = scaled(setup.constant("log scale"), x, *points)
     effect = setup.constant("background")
     level = effect(x) / FAINT
 
@@ -35,8 +36,12 @@ def yields(setup: Setup, x: Array) -> Expected:
 
 def seen(setup: Setup, x: Array) -> Expected:
     """The yields on whole masses, blurred or decayed and then distorted."""
+    if setup.decayed:
+        return _resolved(setup.of_every_chain, x)
     true, to_true = setup.fission.yields(x, setup.stage)
-    plain, to_plain = setup.response.blurred(true, x) if setup.blurs else _decayed(setup, true)
+    plain, to_plain = (
+        setup.response.blurred(true, x) if setup.blurs else (true.clip(_LEAST), lambda r, _: r)
+    )
     effect = setup.effect("log Y")
     curve = plain * np.exp((effect(x) + _offset(setup)).clip(-30, 30))
     # A detector's curve is normalised by its own count. Each product is measured alone.
@@ -88,13 +93,16 @@ def _points(setup: Setup, x: Array) -> Expected:
     )
 
 
-def _decayed(setup: Setup, products: Array) -> tuple[Array, Transpose]:
-    """Chain yields count the delayed neutrons too."""
-    if setup.instrument != RADIOCHEMISTRY:
-        return products.clip(1e-30), lambda response, _: response
-    masses = setup.fission.masses
-    shares, chains = delayed_shares(masses), after_delayed(products, masses).clip(1e-30)
-    return chains, lambda response, _: response * (1 - shares) + np.roll(response, 1, -1) * shares
+def _resolved(setup: Setup, x: Array) -> Expected:
+    """Radiochemistry counts what has decayed into a nuclide, or into the end of a chain."""
+    at, (places, columns) = setup.at(), setup.effect("log Y")
+    (values, to_values), factor = counted(setup, x), np.exp(at @ _offset(setup))
+    return scaled(
+        Effect(places, at @ columns),
+        x,
+        (factor * values).clip(_LEAST),
+        lambda response, jacobian: to_values(response * factor, jacobian),
+    )
 
 
 def _offset(setup: Setup) -> Array:
