@@ -35,4 +35,5 @@ dependencies:
   - tqdm
   - types-pyyaml
   - pip:
+      - endf
       - --editable .[benchmark]

@@ -30,6 +30,32 @@ SNIPPETS = {
         "f = fymdn.fragments('U-235(n,f)', 14); f.tke_mean",
         "f.events(10**7)",
     ),
+    "Products by nuclide with their errors, decay data cached": (
+        "from fymdn import decay; decay.library(); decay.library.cache_clear()",
+        "fymdn.products('Pu-240(n,f)', 2).cumulative",
+    ),
+    "The same at 14 MeV": ("", "fymdn.products('Pu-240(n,f)', 14).cumulative"),
+    "1,000 draws of cumulative yields": (
+        "p = fymdn.products('Pu-240(n,f)', 2); p.cumulative",
+        "p.sample(1000, cumulative=True)",
+    ),
+    "The nuclides of one draw": (
+        "f = fymdn.fragments('Pu-240(n,f)', 2); f.nuclides('post-neutron')",
+        "f.draw(5).nuclides('post-neutron')",
+    ),
+    **{
+        f"{count:,} random ENDF-6 files at one energy": (
+            "import tempfile; out = tempfile.TemporaryDirectory()",
+            f"fymdn.export.write_endf(fymdn.shipped(), 'Cf-252(sf)', out.name, {count})",
+        )
+        for count in (200, 1000)
+    },
+    "SANDY sampling and writing 10 such files": (
+        "import os, sandy, tempfile; out = tempfile.TemporaryDirectory(); os.chdir(out.name);"
+        " (path,) = fymdn.export.write_endf(fymdn.shipped(), 'U-235(n,f)', '.', energies_mev=[2]);"
+        " tape = sandy.Endf6.from_file(str(path))",
+        "tape.apply_perturbations(tape.get_perturbations(10), to_file=True)",
+    ),
     "2,000 networks": (
         "from benchmarks.fitting import ours, simulated;"
         " p = [simulated(seed=s) for s in range(2000)]",

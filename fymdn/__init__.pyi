@@ -11,6 +11,7 @@ from .catalogue import measurements as measurements
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.shipped import fragments as fragments
 from .evaluation.shipped import predict as predict
+from .evaluation.shipped import products as products
 from .evaluation.shipped import shipped as shipped
 from .mass_energy import fit_mass_energy as fit_mass_energy
 from .mdn import MDN as MDN

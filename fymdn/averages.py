@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, finite_array
 from fymdn.yields import DrawnMoments, Evaluated, Yields
+
+Result = TypeVar("Result")
 
 
 def cross_covariance(first: Yields, second: Yields) -> Array:
@@ -25,16 +27,30 @@ def cross_covariance(first: Yields, second: Yields) -> Array:
     return ours.T @ theirs / len(ours)
 
 
-def average(yields: Sequence[Yields], weights: Any) -> Yields:
-    """The yields of a mixture of reactions or energies, with their correlations kept.
+def average(yields: Sequence[Result], weights: Any) -> Result:
+    """A mixture of reactions or energies, with their correlations kept.
 
     Args:
-        yields: Predictions of one evaluation, at one stage.
+        yields: Predictions of one evaluation at one stage, or its fragments, or its products.
         weights: Each one's share of the fissions (not of the flux). They are scaled to sum to 1.
     """
     yields, shares = list(yields), finite_array("weights", weights)
     if shares.shape != (len(yields),) or (shares < 0).any() or not shares.sum() > 0:
         raise ValueError(f"weights is {weights!r}; it must be {len(yields)} shares, none negative")
+    first: Any = yields[0]
+    if {type(own) for own in yields} != {type(first)} or not (
+        isinstance(first, Yields) or hasattr(first, "mixture")
+    ):
+        raise ValueError("yields must be all from predict, all from fragments or all from products")
+    shares /= shares.sum()
+    if isinstance(first, Yields):
+        return cast(Result, _of_curves(cast(list[Yields], yields), shares))
+    return first.mixture(
+        yields, shares, _of_curves([cast(Any, own).yields for own in yields], shares)
+    )
+
+
+def _of_curves(yields: list[Yields], shares: Array) -> Yields:
     parts = _of_one_evaluation(yields)
     if len(stages := {y.stage for y in yields}) > 1:
         raise ValueError(f"yields mixes the stages {sorted(stages)}")
@@ -42,7 +58,6 @@ def average(yields: Sequence[Yields], weights: Any) -> Yields:
     whole = all(len(y.masses) == len(own) for y, own in zip(yields, supports, strict=True))
     if not whole and any(not np.array_equal(y.masses, yields[0].masses) for y in yields):
         raise ValueError("yields must all be whole curves, or all be cut to the same masses")
-    shares /= shares.sum()
     support = np.arange(min(own[0] for own in supports), max(own[-1] for own in supports) + 1)
     margins = [(own[0] - support[0], support[-1] - own[-1]) for own in supports]
     reactions = " + ".join(dict.fromkeys(y.reaction for y in yields))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fymdn import nuclides
 from fymdn.checks import Array
 from fymdn.resources import cache_folder
 from fymdn.storage import replacing
@@ -105,9 +106,28 @@ class Decay:
         return total.tocsr()
 
     @cached_property
+    def ends(self) -> sparse.csr_array:
+        """(MASSES, states): sums cumulative yields to chain yields."""
+        return _summing(self.nuclide // WIDTH, ~self.goes_on)
+
+    @cached_property
     def chains(self) -> sparse.csr_array:
-        """(MASSES, states): where each state's decay ends."""
-        return _summing(self.nuclide // WIDTH, ~self.goes_on) @ self.cumulative
+        """The same for independent yields."""
+        return self.ends @ self.cumulative
+
+    @cached_property
+    def into_listed(self) -> sparse.csr_array:
+        """Gives the yield of a nuclide that the library lacks to its nearest isobar."""
+        places, listed = np.arange(len(self.states)), self.states["listed"]
+        known = self.grounds[listed[self.grounds]]
+        after = known.searchsorted(places).clip(1, len(known) - 1)
+        same = self.states["mass"][known[after]] == self.states["mass"]
+        nearest = np.where(listed, places, np.where(same, known[after], known[after - 1]))
+        return sparse.csr_array((np.ones(len(places)), (nearest, places)), (len(places),) * 2)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        return np.array([nuclides.name(*own) for own in self.states[list(_NAME)].tolist()], object)
 
     def counting(
         self, charges: Array, masses: Array, isomers: Array, cumulative: bool

@@ -40,6 +40,16 @@ def parse(text: str) -> Nuclide | None:
     return None
 
 
+def name(charge: int, mass: int, isomer: int = 0) -> str:
+    """
+    >>> name(54, 135, 1), name(51, 126, 2)
+    ('Xe-135m', 'Sb-126m2')
+    """
+    import periodictable
+
+    return f"{periodictable.elements[charge].symbol}-{mass}{('', 'm', 'm2', 'm3')[isomer]}"
+
+
 def product(text: str, with_state: bool = False) -> Nuclide | None:
     """A product by its name or code. An element has no mass, and a bare mass no charge.
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fymdn import spectra
 from fymdn.checks import Array, finite_array
 
 THERMAL_MEV = 2.53e-8
@@ -71,6 +72,13 @@ class Reaction:
         """That nucleus, as in "U-236"."""
         return f"{ELEMENTS[self.charge]}-{self.compound_mass}"
 
+    @property
+    def threshold_mev(self) -> float:
+        """Roughly where fission sets in: at once if the neutron completes a pair."""
+        if (self.target_mass - self.charge) % 2:
+            return 0.0
+        return 1.4 if self.charge**2 / self.compound_mass < 35.5 else 0.7
+
     def window(self, half_width: int = 36) -> Array:
         """The whole masses within A_c/2 ± 36, which the paper trains and scores on."""
         centre = self.compound_mass / 2
@@ -85,7 +93,7 @@ def reaction_and_energy(text: Any, energy_mev: Any) -> tuple[Reaction, float]:
         if not (reaction.spontaneous or thermal):
             raise ValueError(f"energy_mev is missing; {reaction} needs the neutron energy in MeV")
         return reaction, THERMAL_MEV if thermal else 0.0
-    energy = neutron_energy(energy_mev)
+    energy = neutron_energy(energy_mev, reaction)
     if reaction.spontaneous and energy:
         raise ValueError(f"energy_mev is {energy:g}, but {reaction} is spontaneous: leave it out")
     if thermal and energy > 1e-6:
@@ -93,12 +101,16 @@ def reaction_and_energy(text: Any, energy_mev: Any) -> tuple[Reaction, float]:
     return reaction, energy
 
 
-def neutron_energy(energy_mev: Any) -> float:
-    """An energy in MeV, from a number or from text.
+def neutron_energy(energy_mev: Any, reaction: Reaction | None = None) -> float:
+    """An energy in MeV, from a number or from text. A spectrum gives the mean over its fissions.
 
     >>> neutron_energy("thermal"), neutron_energy("2.44"), neutron_energy("500 keV")
     (2.53e-08, 2.44, 0.5)
     """
+    if name := spectra.name_of(energy_mev):
+        return spectra.of_fissions(spectra.NAMED[name], reaction.threshold_mev if reaction else 0)[
+            0
+        ]
     if isinstance(energy_mev, str):
         text = lowered(energy_mev).strip()
         if text in ("thermal", "th"):
@@ -106,7 +118,8 @@ def neutron_energy(energy_mev: Any) -> float:
         match = re.fullmatch(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) *(milliev|[mk]?ev)?", text)
         if not match:
             raise ValueError(
-                f"energy_mev is {energy_mev!r}; write it like 2.44, '500 keV' or 'thermal'"
+                f"energy_mev is {energy_mev!r}; write it like 2.44, '500 keV' or 'thermal', "
+                "or name the spectrum 'fast' or 'fission'"
             )
         energy_mev = float(f"{float(match[1]) * MEV[match[2] or 'mev']:.15g}")
     if np.ndim(energy_mev):

@@ -103,10 +103,14 @@ class Yields:
     sources: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
+    def case(self) -> str:
+        """The reaction and energy in words."""
+        return self.title or describe(Reaction.parse(self.reaction), self.energy_mev)
+
+    @property
     def label(self) -> str:
-        """The reaction, energy and stage in words."""
-        case = self.title or describe(Reaction.parse(self.reaction), self.energy_mev)
-        return case if self.stage == PRE_NEUTRON else f"{case}, {self.stage}"
+        """The same with the stage."""
+        return self.case if self.stage == PRE_NEUTRON else f"{self.case}, {self.stage}"
 
     @property
     def masses(self) -> np.ndarray:

@@ -161,7 +161,7 @@ def test_predict_prints_one_table_for_all_energies(capsys, arguments, energies):
     ("arguments", "message"),
     [
         (["--energy-mev", "2"], "needs a reaction"),
-        ([U, "--energy-mev", "fast"], "'fast' is neither"),
+        ([U, "--energy-mev", "swift"], "'swift' is neither"),
     ],
 )
 def test_predict_names_a_missing_or_wrong_argument(capsys, arguments, message):

@@ -6,7 +6,6 @@ import pytest
 from made_up_exfor import entry
 
 import fymdn
-from fymdn import catalogue
 
 U, PU, CF = "92-U-235(N,F)", "94-PU-239(N,F)", "98-CF-252(0,F)"
 NAN, THERMAL = np.nan, 2.53e-8

@@ -30,10 +30,10 @@ def curve(name, reaction=CM, shift=0.0, energy=1.0, noise=0.01):
     return pd.DataFrame(labels | {"yield": values, "uncertainty": errors})
 
 
-def fitted(table, passes=8):
+def fitted(table):
     shipped, table = fymdn.shipped().posterior, measurement_table(table)
     tables = {Reaction.parse(name): rows for name, rows in table.groupby("reaction")}
-    return fit(shipped.model, tables, passes, {None: shipped.shared.gaussian})
+    return fit(shipped.model, tables, {None: shipped.shared.gaussian})
 
 
 def heavy_mass(model, energy=1.0):
@@ -124,7 +124,7 @@ def test_the_calibration_recovers_the_scatter_that_made_the_data():
             "yield": draws.ravel(),
         }
     )
-    scatter = calibration.calibrated(fitted(table.assign(reaction="Cf-252(sf)"), passes=5))
+    scatter = calibration.calibrated(fitted(table.assign(reaction="Cf-252(sf)")))
     assert scatter.factors["detectors"] == pytest.approx(1, abs=0.25)
 
 

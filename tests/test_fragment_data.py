@@ -7,7 +7,7 @@ from made_up_exfor import entry
 
 import fymdn
 from fymdn import catalogue
-from fymdn.quantities import ENERGIES_AND_CHARGES, QUANTITIES
+from fymdn.quantities import ENERGIES_AND_CHARGES
 
 U = "U-235(n,f)"
 A = np.arange(120, 156)

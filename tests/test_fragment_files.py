@@ -1,17 +1,21 @@
 """The files for CGMF and TALYS, through readers that follow those codes' own.
 
-They follow Yields.cpp of CGMF 1.1 and massdis.f90 of TALYS 2. Neither code is run.
+They follow Yields.cpp of CGMF 1.1 and massdis.f90 of TALYS 2. Neither code is run here.
 """
+
+import re
 
 import numpy as np
 import periodictable
 import pytest
+from scipy.stats import truncnorm
 
 import fymdn
 from fymdn import export
 from fymdn.cli import main
 from fymdn.export.cgmf.tkemodel import read_tkemodel
 from fymdn.physics.masses import mass_mev
+from fymdn.physics.three_gaussian import read_yamodel, three_gaussians
 from fymdn.reactions import Reaction
 
 U = "U-235(n,f)"
@@ -79,7 +83,11 @@ def folder(tmp_path_factory):
 def test_cgmf_would_get_the_tke_back(folder, energy):
     f = fymdn.fragments(U, energy)
     yields = np.bincount(f.masses, f.mass_yields, 300)
-    mean, width = as_cgmf(folder / "U-235_nf_tkemodel.dat", 92236, energy, yields)
+    mean, width = as_cgmf(path := folder / "U-235_nf_tkemodel.dat", 92236, energy, yields)
+    shift, factor = re.search(
+        r"moved by (\S+) MeV and widths times ([\d.]+)", path.read_text()
+    ).groups()
+    mean, width = mean - float(shift), width / float(factor)
     assert mean @ yields / 2 == pytest.approx(f.average_tke.value, abs=0.2)
     peaks, made = f.mass_yields > 1e-2, f.mass_yields > 1e-5
     assert np.abs(mean[f.masses] - f.tke_mean)[peaks].mean() < 0.7
@@ -93,9 +101,29 @@ def test_the_stated_residual_is_the_lines(tmp_path):
     f = fymdn.fragments("Cf-252(sf)")
     yields = np.bincount(f.masses, f.mass_yields, 300)
     mean, _ = as_cgmf(tmp_path / "Cf-252_sf_tkemodel.dat", -98252, 0, yields)
-    misses = np.abs(mean[f.masses] - f.tke_mean)[f.mass_yields > 1e-2]
+    misses = np.abs(mean[f.masses] - f.tke_mean - line.shift_mev)[f.mass_yields > 1e-2]
     assert (line.mean_residual, line.worst_residual) == pytest.approx((misses.mean(), misses.max()))
     assert f"mean |dTKE| {misses.mean():.2f}" in line.text
+
+
+@pytest.mark.parametrize(
+    ("reaction", "level"), [(U, 171.35), ("Pu-239(n,f)", 178.55), ("Cf-252(sf)", 185.48)]
+)
+def test_the_line_has_the_level_at_which_cgmf_emits_the_measured_neutrons(
+    tmp_path, reaction, level
+):
+    export.write_tkemodel(fymdn.shipped(), reaction, tmp_path)
+    (line,) = read_tkemodel(next(tmp_path.iterdir())).values()
+    assert line.mean(0) == pytest.approx(level, abs=0.3)
+
+
+def test_cgmfs_valley_is_within_a_factor_of_2_below_second_chance(folder):
+    path = folder / "U-235_nf_yamodel.dat"
+    (line,), valley = read_yamodel(path).values(), np.arange(116, 121)
+    for energy in (0, 0.5, 1, 2, 3, 4, 5.5):
+        ours = fymdn.predict("U-236", masses=valley, excitation_mev=SEPARATION_MEV + energy)
+        assert 0.5 < three_gaussians(line, 236, valley, energy).sum() / ours.mean.sum() < 2
+    assert re.search(r"valley within x1\.\d to 5.5 MeV", path.read_text())
 
 
 def test_cgmfs_own_lines_are_read_as_it_reads_them(cgmf):
@@ -114,8 +142,10 @@ def test_talys_would_get_the_fragments_back_between_two_files(folder):
     by_mass = np.bincount(np.r_[al, ah].astype(int), np.r_[y, y], 300)[f.masses]
     np.testing.assert_allclose(by_mass, f.mass_yields, atol=1e-3)
     assert y @ tke == pytest.approx(f.average_tke.value, abs=0.1)
-    np.testing.assert_allclose(el + eh, txe, atol=0.01)
-    total = np.sqrt(y @ (wl**2 + wh**2 + (tke - y @ tke) ** 2))
+    # It cuts each Gaussian at zero, and renormalises it.
+    (el, eh), variances = truncnorm.stats(-np.array([el / wl, eh / wh]), np.inf, [el, eh], [wl, wh])
+    assert y @ np.abs(el + eh - txe) < 0.03
+    total = np.sqrt(y @ (variances.sum(0) + (tke - y @ tke) ** 2))
     assert total == pytest.approx(f.events(200_000)["tke_mev"].std(), abs=0.15)
     assert rows[:, 4:].min() > 0
 
@@ -126,7 +156,8 @@ def test_the_shared_excitation_evaporates_the_evaluated_neutrons(tmp_path, react
     rows = as_talys(export.write_talys(fymdn.shipped(), reaction, tmp_path), compound, excitation)
     drawn = rows[rng.choice(len(rows), 200_000, p=rows[:, 4] / rows[:, 4].sum())]
     charge, mass, mean, width = np.vstack([drawn[:, [0, 1, 7, 8]], drawn[:, [2, 3, 9, 10]]]).T
-    counts = evaporated(charge.astype(int), mass.astype(int), rng.normal(mean, width), rng)
+    energy = truncnorm.rvs(-mean / width, np.inf, mean, width, random_state=rng)
+    counts = evaporated(charge.astype(int), mass.astype(int), energy, rng)
     y = fymdn.predict(reaction, 0.0)
     peaks = y.masses[y.mean > 1e-2]
     found = np.array([counts[mass == own].mean() for own in peaks])

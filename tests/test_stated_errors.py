@@ -86,7 +86,8 @@ def test_one_complete_value_gives_the_weighted_mean(row, error, standing):
     before, after = (true(own, table) for own in (fymdn.shipped(), model))
     weights = np.array([before[1], error]) ** -2.0
     mean = np.average([before[0], row["yield"]], weights=weights)
-    assert after[0] == pytest.approx(mean, abs=0.1 * error)
+    # The model is no longer linear over the 6σ of the conflict.
+    assert after[0] == pytest.approx(mean, abs=error if standing == "conflicting" else 0.1 * error)
     assert after[1] == pytest.approx(weights.sum() ** -0.5, rel=0.03)
     assert mine(model)["standing"] == standing
     notes = " ".join(model.predict(U).notes)

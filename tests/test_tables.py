@@ -211,7 +211,7 @@ def test_an_energy_argument_is_questioned_unless_it_has_a_unit(read):
             read(CLEAN, reaction=U, energy_mev=energy)
     assert read(CLEAN, reaction=U, energy_mev="0.0253 MeV")["energy_mev"][0] == 0.0253
     with pytest.raises(ValueError, match="write it like"):
-        read(CLEAN, reaction=U, energy_mev="fast")
+        read(CLEAN, reaction=U, energy_mev="swift")
 
 
 def test_every_kind_of_row_reads_back(read):

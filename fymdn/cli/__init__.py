@@ -49,7 +49,9 @@ def _is_energy(word: str) -> bool:
     return True
 
 
-def _energy(word: str) -> float:
+def _energy(word: str) -> float | str:
+    if word.lower() in ("fast", "fission"):
+        return word.lower()
     if word.lower() == "thermal":
         from fymdn.reactions import THERMAL_MEV
 
@@ -57,7 +59,9 @@ def _energy(word: str) -> float:
     try:
         return float(word)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{word!r} is neither a number nor 'thermal'") from None
+        raise argparse.ArgumentTypeError(
+            f"{word!r} is neither a number nor 'thermal', 'fast' or 'fission'"
+        ) from None
 
 
 def _path(word: str) -> Path:
@@ -80,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         default=[],
         metavar="E",
-        help="one or more neutron energies, each a number or 'thermal'",
+        help="one or more neutron energies, each a number, 'thermal', 'fast' or 'fission'",
     )
     add("--stage", default="pre-neutron", choices=["pre-neutron", "post-neutron"])
     add(
@@ -103,6 +107,27 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     add = commands.add_parser(
+        "library", help="product yields as ENDF-6, with tables and covariances"
+    ).add_argument
+    add("reactions", nargs="+", metavar="REACTION", help="such as 'U-235(n,f)' or 'Cf-252(sf)'")
+    add("--out", type=_path, required=True, metavar="DIR", help="folder for the files")
+    add(
+        "--energy-mev",
+        dest="energies_mev",
+        type=_energy,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="E",
+        help="after the reactions (default: from where a reactor splits each, to 14 MeV)",
+    )
+    add("--draws", type=int, default=0, metavar="N", help="random files for Total Monte Carlo")
+    add("--seed", type=int, default=0)
+    add(
+        "--model", type=_path, metavar="FILE", help="a saved evaluation in place of the shipped one"
+    )
+
+    add = commands.add_parser(
         "evaluate", help="evaluate your measurements, with a report"
     ).add_argument
     add(
@@ -121,7 +146,7 @@ def _parser() -> argparse.ArgumentParser:
         help="folder for the results and the report",
     )
     add("--reaction", default="", help="for tables that do not name it")
-    add("--energy-mev", type=_energy, metavar="E", help="or 'thermal'; for tables that give none")
+    add("--energy-mev", type=_energy, metavar="E", help="or a spectrum; for tables that give none")
     add(
         "--unit",
         default="",
@@ -208,7 +233,17 @@ def _parser() -> argparse.ArgumentParser:
     add = commands.add_parser(
         "study", help="run a long study; an interrupted one resumes"
     ).add_argument
-    add("name", choices=["cross-validation", "simulation", "sparse-data", "methods", "fragments"])
+    add(
+        "name",
+        choices=[
+            "cross-validation",
+            "simulation",
+            "sparse-data",
+            "methods",
+            "fragments",
+            "integral",
+        ],
+    )
     add("--out", type=_path, required=True, metavar="DIR", help="folder for its scores")
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one a core)")
     add("--only", action="append", default=[], metavar="PART", help="run just this part")
@@ -229,5 +264,11 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         metavar="FILE",
         help="a table of GEF's yields, likewise; for both, any charge_yields.csv beside it too",
+    )
+    add(
+        "--integral",
+        type=_path,
+        metavar="DIR",
+        help="the measured decay heat and delayed neutrons, for the study of that name",
     )
     return parser

@@ -12,7 +12,7 @@ from fymdn.cli import results
 
 def predict(
     reaction: str,
-    energies_mev: list[float],
+    energies_mev: list[float | str],
     stage: str,
     excitation_mev: float | None,
     model: Path | None,
@@ -24,7 +24,7 @@ def predict(
     from fymdn.evaluation.results.evaluation import Evaluation
 
     source = fymdn.load(model, kinds=("evaluation", "samples")) if model else fymdn.shipped()
-    energies: list[float | None] = list(dict.fromkeys(energies_mev))
+    energies: list[Any] = list(dict.fromkeys(energies_mev))
     if isinstance(source, Evaluation):
         options: dict[str, Any] = {"stage": stage, "excitation_mev": excitation_mev}
     elif stage != "pre-neutron" or excitation_mev is not None:
@@ -49,6 +49,29 @@ def predict(
             if len(curves) > 1:
                 export.write_joint_covariance(curves, scratch)
     print(f"The results are in {out}")
+
+
+def library(
+    reactions: list[str],
+    energies_mev: list[float | str],
+    model: Path | None,
+    out: Path,
+    **options: int,
+) -> None:
+    from fymdn import decay, export
+    from fymdn.reactions import Reaction
+
+    source = fymdn.load(model, kinds=("evaluation",)) if model else fymdn.shipped()
+    systems = dict.fromkeys(map(Reaction.parse, reactions))
+    # Whole, so that no random file of an earlier run passes for one of this.
+    with results.staged(out, "library", whole=True) as scratch:
+        for system in systems:
+            energies = [] if system.spontaneous else energies_mev
+            export.write_endf(
+                source, str(system), scratch, energies_mev=energies, tables=True, **options
+            )
+    print(f"The library is in {out}. Use it with the decay data of {decay.LIBRARY}.")
+    print("Ternary particles are left out.")
 
 
 def evaluate(

@@ -7,10 +7,10 @@ from fymdn import storage
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.quantities import PRE_NEUTRON
 from fymdn.resources import bundled
-from fymdn.yields import Yields
 
 if TYPE_CHECKING:
     from fymdn.evaluation.results.fragments import Fragments
+    from fymdn.evaluation.results.products import Products
 
 
 @cache
@@ -21,17 +21,18 @@ def shipped() -> Evaluation:
 
 def predict(
     reaction: str,
-    energy_mev: float | None = None,
+    energy_mev: Any = None,
     masses: Any = None,
     *,
     stage: str = PRE_NEUTRON,
     excitation_mev: float | None = None,
-) -> Yields:
+) -> Any:
     """Y(A) per fission as emitted, from the shipped evaluation of Z = 90–98.
 
     Args:
         reaction: Such as "U-235(n,f)" or "Cf-252(sf)". With `excitation_mev`, a nucleus: "U-236".
-        energy_mev: The neutron's, up to 20 MeV, or "thermal". Spontaneous fission has none.
+        energy_mev: The neutron's, up to 20 MeV; "thermal"; or the spectrum "fast" or "fission".
+            Spontaneous fission has none. A list of energies gives a list of `Yields`.
         masses: Whole masses in u. By default all, A_c/2 ± 70.
         stage: "pre-neutron", or "post-neutron": after prompt and before delayed neutrons.
         excitation_mev: For the first-chance yields of one nucleus at this excitation.
@@ -46,13 +47,14 @@ def predict(
 
 
 def fragments(
-    reaction: str, energy_mev: float | None = None, *, excitation_mev: float | None = None
+    reaction: str, energy_mev: Any = None, *, excitation_mev: float | None = None
 ) -> "Fragments":
     """Y(A, Z, TKE) before the neutrons, with uncertainties, from the shipped evaluation.
 
     Args:
         reaction: Such as "U-235(n,f)" or "Cf-252(sf)". With `excitation_mev`, a nucleus: "U-236".
-        energy_mev: The neutron's, up to 20 MeV, or "thermal". Spontaneous fission has none.
+        energy_mev: The neutron's, up to 20 MeV; "thermal"; or the spectrum "fast" or "fission".
+            Spontaneous fission has none.
         excitation_mev: For the first-chance fragments of one nucleus at this excitation.
 
     >>> f = fragments("U-235(n,f)", 2.0)
@@ -60,3 +62,18 @@ def fragments(
     2.0 light_mass light_charge heavy_mass heavy_charge tke_mev
     """
     return shipped().fragments(reaction, energy_mev, excitation_mev=excitation_mev)
+
+
+def products(reaction: str, energy_mev: Any = None) -> "Products":
+    """Independent and cumulative yields by nuclide and state, from the shipped evaluation.
+
+    Args:
+        reaction: Such as "U-235(n,f)" or "Cf-252(sf)".
+        energy_mev: The neutron's, up to 20 MeV; "thermal"; or the spectrum "fast" or "fission".
+            Spontaneous fission has none.
+
+    >>> p = products("U-235(n,f)", "thermal")
+    >>> print(round(p.independent["yield"].sum(), 6), round(p["Mo-99"]["cumulative"], 2))
+    2.0 0.06
+    """
+    return shipped().products(reaction, energy_mev)

@@ -25,7 +25,7 @@ def write_yields(
     Yields are per fission. With one `seed`, row i of every file is one draw of the evaluation.
     Returns the three paths in `folder`.
     """
-    stem = _stem(y)
+    stem = case_stem(y) + _STAGES[y.stage]
     covariance = pd.DataFrame(y.covariance, columns=y.masses)
     covariance.insert(0, f"mass (covariance of the {y.spread})", y.masses)
     samples = pd.DataFrame(y.sample(draws, seed=seed), columns=y.masses)
@@ -63,11 +63,11 @@ def write_table(table: pd.DataFrame, path: Path) -> Path:
     return path
 
 
-def _stem(y: Yields) -> str:
+def case_stem(y: Yields) -> str:
     if y.title:
-        return re.sub(r"[^\w.+-]+", "_", file_stem(y.title)) + _STAGES[y.stage]
+        return re.sub(r"[^\w.+-]+", "_", file_stem(y.title))
     energy = "" if Reaction.parse(y.reaction).spontaneous else f"_{y.energy_mev:.6g}MeV"
-    return file_stem(y.reaction) + energy + _STAGES[y.stage]
+    return file_stem(y.reaction) + energy
 
 
 def file_stem(reaction: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from fymdn.reactions import THERMAL_MEV
+from fymdn.spectra import name_of
 
 
 def assignments(source: str) -> dict[str, Any]:
@@ -72,6 +73,8 @@ def _convert(value: Any, default: Any, is_energy: bool) -> Any:
             return flag
     elif is_energy and str(value).lower() == "thermal":
         return THERMAL_MEV
+    elif is_energy and name_of(value):
+        return name_of(value)
     elif type(value) in (str, int, float) and math.isfinite(number := float(value)):
         if isinstance(default, float):
             return number

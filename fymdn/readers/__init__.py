@@ -140,7 +140,7 @@ def _select(table: pd.DataFrame, path: Path, options: Options) -> pd.DataFrame:
     if options.reaction is not None:
         keep &= table["reaction"] == str(Reaction.parse(options.reaction))
     if options.energy_mev is not None:
-        energy = neutron_energy(options.energy_mev)
+        energy = [neutron_energy(options.energy_mev, Reaction.parse(r)) for r in table["reaction"]]
         keep &= np.isclose(table["energy_mev"], energy, rtol=0.02, atol=1e-12)
     if not keep.any():
         held = table.groupby("reaction")["energy_mev"].unique()

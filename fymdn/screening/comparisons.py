@@ -219,7 +219,7 @@ def is_copy(first: Curve, second: Curve) -> bool:
 
 def _contained(first: Curve, second: Curve) -> bool:
     """Whether one curve has every row of the other."""
-    short, long = sorted((first, second), key=lambda curve: len(curve.masses))
+    short, long = sorted((first, second), key=lambda curve: (len(curve.masses), curve.settled))
     same = np.nan_to_num(short.masses)[:, None] == np.nan_to_num(long.masses)
     same &= np.abs(short.yields[:, None] - long.yields) <= 1e-9 * np.abs(long.yields)
     if first.quantity in MOMENTS:

@@ -72,8 +72,8 @@ def _evaluation(old: State) -> State:
             updated[name] = joined([part.old["reactions"].get(name) for part in parts])
 
     common = _joined(parts, [part.old["shared"] for part in parts])
-    for own in reactions.values():
-        own["correlation_root"][: len(common["correlation_root"])] -= common["correlation_root"]
+    for belief in reactions.values():
+        belief["correlation_root"][: len(common["correlation_root"])] -= common["correlation_root"]
 
     # Each part held the laws of both, and read its own.
     laws = [part.old["laws"] for part in parts[1:]]

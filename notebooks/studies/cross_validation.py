@@ -28,7 +28,7 @@ from .published import Published
 NEAREST_WINDOWS_MEV = (0.0, 0.3, 1.0, 3.0)
 _PEAK_YIELD = 1e-2  # TKE(A) and its width are scored above it
 # Forty converged fits would take hours. docs/validation.md says how little stopping early changes.
-PASSES = {"experiment": 8, "year": 8, "reaction": 4}
+PASSES = {"experiment": 8, "year": 8, "reaction": 3}
 Methods = dict[tuple[str, str], Method]
 
 
@@ -78,10 +78,14 @@ def _with_scored(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**{c: rows[c] * factor for c in ("yield", "uncertainty")})[scored]
 
 
+def refitted(training: pd.DataFrame, fold: Fold) -> Evaluation:
+    return refit(training, judged=False, stop=Stop(passes=PASSES[fold.column]))
+
+
 def score_fymdn(screened: Screened, fold: Fold) -> pd.DataFrame:
     """A reaction is scored again after all is given back but one kind of its data."""
     training, held = split(screened, fold)
-    evaluation = refit(training, judged=False, stop=Stop(passes=PASSES[fold.column]))
+    evaluation = refitted(training, fold)
     trials = {fold.column: (held, training[:0])}
     if fold.column == "reaction":
         own = folds.within_range(screened.table[screened.table["reaction"].isin(fold.values)])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from fymdn import catalogue, evaluate
 from fymdn.evaluation.nature.modes_from_data import shows_a_peak
-from fymdn.evaluation.refit import refit
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.physics.chances import symmetric_mass
 from fymdn.quantities import MEAN_HEAVY
@@ -37,8 +36,9 @@ def tasks() -> dict[str, runner.Task]:
 
 def give_back(screened: Screened, reaction: str) -> pd.DataFrame:
     """Each experiment that has a whole peak takes its turn as the donor."""
-    training, held = cross_validation.split(screened, Fold("reaction", [reaction], (DETECTORS,)))
-    prior = refit(training, judged=False)
+    fold = Fold("reaction", [reaction], (DETECTORS,))
+    training, held = cross_validation.split(screened, fold)
+    prior = cross_validation.refitted(training, fold)
     held = held[held["passed"]]
     by_experiment = {
         name: [

@@ -6,7 +6,7 @@ is linear in the number of blocks. The outermost have far more rows than unknown
 the normal equations instead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ class Block:
 class Kept(NamedTuple):
     """All in terms of normal numbers: those of the enclosing blocks, then the block's own."""
 
-    spread: Array  # of its unknowns
+    spread: Callable[[], Array]  # of its unknowns. Those of all inner blocks would fill the memory.
     rows: Array | None = None  # [residual | reach of the fitted values], whitened
 
 
@@ -69,11 +69,11 @@ class Solution:
 
         An unknown that none of them holds gets a row of zeros.
         """
-        spread = np.zeros((len(wanted), self.kept[nested[-1]].spread.shape[1]))
-        for block in nested:
+        spreads = [self.kept[block].spread() for block in nested]
+        spread = np.zeros((len(wanted), spreads[-1].shape[1]))
+        for block, own in zip(nested, spreads, strict=True):
             _, asked, held = np.intersect1d(wanted, block.unknowns, return_indices=True)
-            own = self.kept[block].spread[held]
-            spread[asked, : own.shape[1]] = own
+            spread[asked, : own.shape[1]] = own[held]
         return spread
 
     def without(self, block: Block, spread: Array) -> tuple[Array, Array]:
@@ -159,7 +159,9 @@ def _eliminate(block: Block, scratch: np.ndarray) -> tuple[_Eliminated, np.ndarr
 def _substitute(step: _Eliminated, known: Array, solution: Solution) -> None:
     """[design | target] @ `known` is [residual | reach] for the enclosing unknowns."""
     own = np.hstack([-step.root @ (step.follows @ known), step.root])
-    _record(step.part, own, None, solution)
+    _record(step.part, own, solution)
+    if step.part.keep:
+        solution.kept[step.part] = Kept(lambda: own[:, 1:])
     every = np.vstack([np.pad(known, [(0, 0), (0, len(own))]), own])
     for below, places in step.outer:
         _substitute(below, every[places], solution)
@@ -212,17 +214,21 @@ def _down(step: _Whitened, rows: Array, solution: Solution) -> None:
         covariance = rows[:, 1:] @ rows[:, 1:].T + _JITTER * np.eye(len(rows))
         rows = np.column_stack([rows[:, 0], np.linalg.cholesky(covariance)])
     inner = rows - np.linalg.multi_dot([step.own, step.lever.T, step.own.T, rows])
-    own = part.scale[:, None] * np.hstack([-step.own.T @ inner, step.inverse.T])
-    _record(part, own, rows, solution)
+    response, inverse = step.own, step.inverse
+
+    def own() -> Array:
+        return part.scale[:, None] * np.hstack([-response.T @ inner, inverse.T])
+
+    _record(part, own(), solution)
+    if part.keep:
+        solution.kept[part] = Kept(lambda: own()[:, 1:], rows)
     _share_out(step.below, np.hstack([inner, step.own @ step.inverse.T]), solution)
 
 
-def _record(block: Block, own: Array, rows: Array | None, solution: Solution) -> None:
+def _record(block: Block, own: Array, solution: Solution) -> None:
     """`own` is [−mean | spread] of its unknowns."""
     solution.mean[block.unknowns] = -own[:, 0]
     solution.variance[block.unknowns] = np.einsum("ij,ij->i", own[:, 1:], own[:, 1:])
-    if block.keep:
-        solution.kept[block] = Kept(own[:, 1:], rows)
 
 
 def _share_out(steps: Sequence[_Whitened], rows: Array, solution: Solution) -> None:

@@ -93,7 +93,7 @@ class Charges:
             places = rows[:, None, None] * len(NEUTRON_NUMBERS) + numbers[masses]
             to_favour = (size[..., None] * of_z * of_n * rest).ravel()
             sums = np.bincount(places.ravel(), to_favour, len(jacobian) * len(NEUTRON_NUMBERS))
-            self.favour.pull_back(1.0 * sums.reshape(len(jacobian), -1), jacobian)
+            self.favour.pull_back(sums.reshape(len(jacobian), -1).astype(float), jacobian)
             return mean[:, 0, 0], size * by_n[:, 0]
 
         return p * weights * (1 + favour).clip(0), pull_back

@@ -1,7 +1,7 @@
 """Y(A, Z, TKE) for one set of coefficients, as a list of the ways to split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,12 @@ class Splits:
             )
         probability, *rest = map(np.concatenate, zip(*parts, strict=True))
         return cls(probability / probability.sum(), *rest)
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[float, "Splits"]]) -> "Splits":
+        """Of a mixture, from each kind of fission's share and splits."""
+        each = [replace(own, probability=share * own.probability) for share, own in parts]
+        return cls(*(np.concatenate([getattr(own, f.name) for own in each]) for f in fields(cls)))
 
     @cached_property
     def tke_mev(self) -> Array:

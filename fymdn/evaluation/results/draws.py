@@ -1,7 +1,7 @@
 """Drawn coefficients. One seed gives one draw of a whole evaluation, in all its quantities."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,14 +35,19 @@ class Draws:
 
     def __call__(self, n: int, rng: np.random.Generator, first: int = 0) -> Array:
         """The draws from `first` up to n."""
-        return self._held(self._normal(n, rng)[first:] @ self.root.T)
+        return self._held(_normal(n, self._streams(rng))[first:] @ self.root.T)
+
+    def batches(self, n: int, rng: np.random.Generator, size: int) -> Iterator[Array]:
+        """The same n draws, a few at a time."""
+        streams = self._streams(rng)
+        for start in range(0, n, size):
+            yield self._held(_normal(min(size, n - start), streams) @ self.root.T)
 
     @cached_property
     def for_moments(self) -> Array:
         """Mirrored and whitened, so that they have exactly the mean and the covariance."""
-        normal = self._normal(
-            max(MOMENT_DRAWS // 2, len(self.mean) + _SPARE), np.random.default_rng(0)
-        )
+        pairs = max(MOMENT_DRAWS // 2, len(self.mean) + _SPARE)
+        normal = _normal(pairs, self._streams(np.random.default_rng(0)))
         lower = np.linalg.cholesky(normal.T @ normal / len(normal))
         half = normal @ solve_triangular(lower, self.root.T, lower=True, trans="T")
         return self._held(np.vstack([half, -half]))
@@ -69,10 +74,12 @@ class Draws:
             x = x + (wanted - values(x)) @ gain
         return x
 
-    def _normal(self, n: int, rng: np.random.Generator) -> Array:
+    def _streams(self, rng: np.random.Generator) -> list[tuple[np.random.Generator, int]]:
         layout, seed = self.model.evaluated, int(rng.integers(2**63))
         common = len(layout.where(lambda t: t.level == SHARED or t.basis.kind == "ensemble"))
         streams = ((0, common), (1 + zlib.crc32(self.reaction.encode()), layout.size - common))
-        return np.hstack(
-            [np.random.default_rng([seed, k]).standard_normal((n, size)) for k, size in streams]
-        )
+        return [(np.random.default_rng([seed, k]), size) for k, size in streams]
+
+
+def _normal(n: int, streams: Sequence[tuple[np.random.Generator, int]]) -> Array:
+    return np.hstack([rng.standard_normal((n, size)) for rng, size in streams])

@@ -1,5 +1,6 @@
 """An evaluation: the true values behind a body of measurements."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from fymdn import storage
+from fymdn import spectra, storage
+from fymdn.averages import average
 from fymdn.checks import finite_array
 from fymdn.evaluation import saving, sources
 from fymdn.evaluation.changes import Changes
@@ -21,6 +23,8 @@ from fymdn.evaluation.results import notes
 from fymdn.evaluation.results.curves import EvaluatedCurves
 from fymdn.evaluation.results.draws import Draws
 from fymdn.evaluation.results.fragments import Fragments
+from fymdn.evaluation.results.parts import Part
+from fymdn.evaluation.results.products import Products
 from fymdn.physics import compound
 from fymdn.physics.chances import Chances
 from fymdn.quantities import POST_NEUTRON, PRE_NEUTRON, STAGES
@@ -86,15 +90,22 @@ class Evaluation:
     def predict(
         self,
         reaction: str,
-        energy_mev: float | None = None,
+        energy_mev: Any = None,
         masses: Any = None,
         *,
         stage: str = PRE_NEUTRON,
         excitation_mev: float | None = None,
-    ) -> Yields:
+    ) -> Any:
         """The yields as emitted. The arguments are those of `fymdn.predict`."""
         if stage not in STAGES:
             raise ValueError(f"stage is {stage!r}; it must be one of {STAGES}")
+        if np.ndim(energy_mev) == 1:
+            options: dict[str, Any] = {"stage": stage, "excitation_mev": excitation_mev}
+            return [self.predict(reaction, own, masses, **options) for own in energy_mev]
+        if excitation_mev is None and spectra.name_of(energy_mev):
+            return self._in_spectrum(partial(self.predict, stage=stage), reaction, energy_mev).at(
+                masses
+            )
         if excitation_mev is None:
             (asked, energy), title = reaction_and_energy(reaction, energy_mev), ""
         else:
@@ -124,21 +135,22 @@ class Evaluation:
         return y.at(masses)
 
     def fragments(
-        self, reaction: str, energy_mev: float | None = None, *, excitation_mev: float | None = None
+        self, reaction: str, energy_mev: Any = None, *, excitation_mev: float | None = None
     ) -> Fragments:
         """Y(A, Z, TKE) before the neutrons. The arguments are those of `fymdn.fragments`."""
-        if not self.has_fragments:
-            raise ValueError(
-                "this evaluation has no kinetic energies or charges, as it was made without a "
-                "prior or by an earlier fymdn; evaluate its data with prior='shipped'"
-            )
-        y = self.predict(reaction, energy_mev, excitation_mev=excitation_mev)
-        curves = y.evaluated("fragments")
-        assert isinstance(curves, EvaluatedCurves)
-        self.posterior.check(curves.fission.reaction, fragments=True)
-        sets = notes.behind(self.sets, curves.fission.reaction, masses=False)
-        said = notes.of_energies_and_charges(sets, self.experiments, curves.fission)
-        return Fragments(y, sets, said, curves.fission, curves.draws)
+        if excitation_mev is None and spectra.name_of(energy_mev):
+            return self._in_spectrum(self.fragments, reaction, energy_mev)
+        y, part = self._part(reaction, energy_mev, excitation_mev=excitation_mev)
+        sets = notes.behind(self.sets, part.fission.reaction, masses=False)
+        said = notes.of_energies_and_charges(sets, self.experiments, part.fission)
+        return Fragments(y, sets, said, (part,))
+
+    def products(self, reaction: str, energy_mev: Any = None) -> Products:
+        """Yields by nuclide after the neutrons. The arguments are those of `fymdn.products`."""
+        if spectra.name_of(energy_mev):
+            return self._in_spectrum(self.products, reaction, energy_mev)
+        y, part = self._part(reaction, energy_mev, stage=POST_NEUTRON)
+        return Products(y, (part,))
 
     def expected(self, table: pd.DataFrame) -> pd.DataFrame:
         """Measurements of any quantities, with what a typical experiment of their kind would find.
@@ -213,6 +225,34 @@ class Evaluation:
     @cached_property
     def _draws(self) -> dict[Reaction, Draws]:
         return {}
+
+    def _part(self, reaction: str, energy_mev: Any, **options: Any) -> tuple[Yields, Part]:
+        if not self.has_fragments:
+            raise ValueError(
+                "this evaluation has no kinetic energies or charges, as it was made without a "
+                "prior or by an earlier fymdn; evaluate its data with prior='shipped'"
+            )
+        if np.ndim(energy_mev):
+            raise ValueError(f"energy_mev has shape {np.shape(energy_mev)}; it must be one number")
+        y = self.predict(reaction, energy_mev, **options)
+        curves = y.evaluated("this")
+        self.posterior.check(curves.fission.reaction, fragments=True)
+        return y, Part(curves.fission, curves.draws)
+
+    def _in_spectrum(self, at: Callable[[str, float], Any], reaction: str, spectrum: str) -> Any:
+        """The average of results over the fissions in a spectrum that is given by name."""
+        (system, _), name = reaction_and_energy(reaction, spectrum), str(spectra.name_of(spectrum))
+        energies, shares = spectra.groups(spectra.NAMED[name], system.threshold_mev)
+        each = [at(reaction, energy) for energy in energies]
+        mixture = average(each, shares)
+
+        def named(own: Any, most: Any) -> Any:
+            return replace(own, notes=(*own.notes, *most.notes))
+
+        most, title = each[shares.argmax()], f"{system}, {name} spectrum"
+        if isinstance(mixture, Yields):
+            return replace(named(mixture, most), title=title)
+        return replace(mixture, yields=replace(named(mixture.yields, most.yields), title=title))
 
     def _fission(self, reaction: Reaction, energy_mev: float) -> Fission:
         system = self.posterior.fitted_as(reaction)

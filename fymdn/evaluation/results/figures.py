@@ -20,11 +20,13 @@ from fymdn.quantities import (
     YIELD,
 )
 from fymdn.reactions import Reaction, describe
+from fymdn.yields import Yields
 
 # Gives a table of measurements the columns `expected` and `expected_error`.
 Expectation = Callable[[pd.DataFrame], pd.DataFrame]
 AXES = {"mass": MASS_LABEL, "charge": "Charge Z", "energy_mev": "Neutron energy (MeV)"}
 _EXPECTED = "evaluation as measured, 95%"
+_LEAST_CHARTED = 1e-7
 _ENERGIES_DRAWN = 7  # of a curve against energy
 _MOST_PANELS, _PANELS_A_ROW = 12, 3
 _MOST_LINEAR = 10  # yields that span more get a second panel, with a log scale
@@ -119,6 +121,29 @@ def compare(
     products = along == "mass" and first["stage"] != PRE_NEUTRON
     ax.set(xlabel="Product mass A (u)" if products else AXES[along], ylabel=label, title=title)
     return ax
+
+
+def products(independent: pd.DataFrame, chains: Yields) -> Figure:
+    figure = detached_figure(figsize=(10.5, 3.6))
+    chart, curve = figure.subplots(1, 2)
+    own = independent.groupby(["charge", "mass"], as_index=False)["yield"].sum()
+    own = own[own["yield"] > _LEAST_CHARTED]
+    table = own.assign(n=own["mass"] - own["charge"]).pivot(
+        index="charge", columns="n", values="yield"
+    )
+    table = table.reindex(
+        **{
+            k: range(v.min(), v.max() + 1)
+            for k, v in zip(("index", "columns"), table.axes, strict=True)
+        }
+    )
+    cells = chart.pcolormesh(table.columns, table.index, table, norm="log", cmap="viridis")
+    figure.colorbar(cells, label="Independent yield (per fission)")
+    chart.set(xlabel="Neutron number N", ylabel=AXES["charge"])
+    chains.plot(curve, log=True, legend=False).set(
+        xlabel="Product mass A (u)", ylabel="Chain yield (per fission)"
+    )
+    return figure
 
 
 def _has_tails(rows: pd.DataFrame) -> bool:

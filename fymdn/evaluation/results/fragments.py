@@ -1,7 +1,8 @@
 """The fragments of one reaction and energy in mass, charge and kinetic energy."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -9,11 +10,8 @@ import pandas as pd
 
 from fymdn import decay, quantities
 from fymdn.checks import Array, whole_number
-from fymdn.evaluation.experiments.setup import Setup
-from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.splits import Splits
-from fymdn.evaluation.results.draws import Draws
-from fymdn.physics.excitation import needed_mev
+from fymdn.evaluation.results.parts import Part, mixed
 from fymdn.yields import Value, Yields
 
 if TYPE_CHECKING:
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
 _LEAST_SHOWN = 1e-4  # masses and charges with less yield are off the axes
 _ENERGIES = {"tke_mean_mev": quantities.TKE, "tke_width_mev": quantities.TKE_WIDTH}
 _CHARGE_REACH = 32  # to either side of Z_c/2: all that the masses within A_c/2 ± 70 can have
-_TINY = 1e-300
 _LEAST_LISTED = 1e-12  # rarer nuclides and pairs are left out of tables
 
 
@@ -41,9 +38,7 @@ class Fragments:
     yields: Yields
     sources: pd.DataFrame
     notes: tuple[str, ...]
-    _fission: Fission
-    _draws: Draws
-    _drawn: Array | None = None
+    _parts: tuple[Part, ...]
     _spreads: dict[str, Array] = field(default_factory=dict)  # which its draws share
 
     @property
@@ -81,8 +76,10 @@ class Fragments:
     @property
     def charges(self) -> np.ndarray:
         """The whole charges, Z_c/2 ± 32."""
-        total = self._fission.reaction.charge
-        return np.arange(total // 2 - _CHARGE_REACH, (total + 1) // 2 + _CHARGE_REACH + 1)
+        totals = [own.fission.reaction.charge for own in self._parts]
+        return np.arange(
+            min(totals) // 2 - _CHARGE_REACH, (max(totals) + 1) // 2 + _CHARGE_REACH + 1
+        )
 
     @property
     def charge_yields(self) -> Array:
@@ -92,12 +89,7 @@ class Fragments:
     @property
     def charge_covariance(self) -> Array:
         """Of `charge_yields`, with what the uncertainty of Y(A) adds."""
-        draws = np.zeros((len(self._draws.for_moments), len(self.charges)))
-        for nucleus, yields in zip(self._fission.charges, self._yield_draws, strict=True):
-            cells = yields[..., None] * nucleus(self._draws.for_moments)
-            draws += cells.reshape(len(cells), -1) @ (
-                nucleus.charges.reshape(-1, 1) == self.charges
-            )
+        draws = self._mixed(lambda own: own.charge_draws(self.charges))
         return np.cov(draws.T, ddof=0)
 
     def events(self, n: int, *, seed: int = 0) -> pd.DataFrame:
@@ -115,9 +107,9 @@ class Fragments:
         Its Y(A) is row `index`, from 0, of `Yields.sample` with this seed. One index and seed
         give one draw of the whole evaluation, at every reaction and energy.
         """
-        count, seed = whole_number("index", index, 0) + 1, whole_number("seed", seed, 0)
-        drawn = self._draws(count, np.random.default_rng(seed), first=count - 1)[0]
-        return replace(self, _drawn=drawn, notes=(f"Draw {index} of seed {seed}.", *self.notes))
+        index, seed = whole_number("index", index, 0), whole_number("seed", seed, 0)
+        parts = tuple(own.draw(index, seed) for own in self._parts)
+        return replace(self, _parts=parts, notes=(f"Draw {index} of seed {seed}.", *self.notes))
 
     def to_frame(self) -> pd.DataFrame:
         """By `mass`: the `yield`, and the TKE's mean and width with their uncertainties in MeV."""
@@ -135,11 +127,10 @@ class Fragments:
 
     def as_measured(self) -> pd.DataFrame:
         """By `mass`: `tke_mean_mev` and `tke_width_mev` as a typical detector would see them."""
-        seen = {}
-        for name, quantity in _ENERGIES.items():
-            setup = Setup(self._fission, self.masses * 1.0, quantity, about=self._draws.mean)
-            seen[name] = setup.expect(setup.typical(self._central))[0]
-        return pd.DataFrame({"mass": self.masses, **seen})
+        seen = _moments(
+            self._mixed(lambda own: own.energies_seen(self.masses, [*_ENERGIES.values()]))
+        )
+        return pd.DataFrame({"mass": self.masses, **dict(zip(_ENERGIES, seen, strict=True))})
 
     def nuclides(self, stage: str = quantities.PRE_NEUTRON) -> pd.DataFrame:
         """Y(A, Z) per fission: `mass`, `charge`, `yield` and `uncertainty`.
@@ -149,18 +140,10 @@ class Fragments:
         """
         if stage not in quantities.STAGES:
             raise ValueError(f"stage is {stage!r}; it must be one of {quantities.STAGES}")
-        after, draws = stage == quantities.POST_NEUTRON, self._draws.for_moments
-        model = self._fission.products if after else self._fission.fragments
+        after = stage == quantities.POST_NEUTRON
         if stage not in self._spreads:
-            self._spreads[stage] = model.nuclides(draws)[0].std(0)
-        # The mean yields and neutrons of the draws, so that the sums are those of `Yields`.
-        own = draws if self._drawn is None else self._drawn[None]
-        central = np.zeros_like(self._spreads[stage])
-        parts, emitted = self._by_chance(own), model.multiplicities(own)[0]
-        for k, yields in enumerate(parts):
-            alone = parts.mean(1) * (np.arange(len(parts)) == k)[:, None]
-            weights = (yields * emitted).mean(1) / (alone[k] + _TINY)
-            central += model.of_parts(self._central, alone, weights, {})[0]
+            self._spreads[stage] = self._mixed(lambda own: own.nuclide_draws(after)).std(0)
+        central = self._mixed(lambda own: own.nuclides(after))
         masses, charges = decay.chart()
         listed = {"mass": masses, "charge": charges, "yield": central}
         table = pd.DataFrame(listed | {"uncertainty": self._spreads[stage]})
@@ -175,15 +158,17 @@ class Fragments:
         """
         pairs = self._splits.pairs()
         pairs = pairs[pairs["yield"] > _LEAST_LISTED].reset_index(drop=True)
-        neutrons = self._fission.neutrons(self._central)[0]
-        needs = {}
-        for side in ("light", "heavy"):
-            mass, charge = (pairs[f"{side}_{name}"].to_numpy() for name in ("mass", "charge"))
-            needs[side] = needed_mev(charge, mass, np.interp(mass, self.masses, neutrons))
+        needs = self._needs(pairs)
         share = pairs["txe_mev"] / sum(needs.values())
         return pairs.assign(
             **{f"{side}_excitation_mev": share * own for side, own in needs.items()}
         )
+
+    @property
+    def spare_mev(self) -> float:
+        """The mean excitation less what the evaluated neutrons and the γ rays need."""
+        pairs = self._splits.pairs()
+        return float(pairs["yield"] @ (pairs["txe_mev"] - sum(self._needs(pairs).values())))
 
     def plot(self) -> "Figure":
         """A figure of TKE(A), its width and Y(Z), with their 95% intervals."""
@@ -210,6 +195,13 @@ class Fragments:
         figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
         return figure
 
+    @classmethod
+    def mixture(cls, each: Sequence[Self], shares: Array, yields: Yields) -> Self:
+        if any(part.drawn is not None for own in each for part in own._parts):
+            raise ValueError("average the fragments first, and then take a draw of the result")
+        sources = pd.concat([own.sources for own in each]).drop_duplicates(ignore_index=True)
+        return cls(yields, sources, yields.notes, mixed([own._parts for own in each], shares))
+
     def __repr__(self) -> str:
         return "\n  ".join([f"Fragments of {self.yields.label}", *self._summary()])
 
@@ -231,28 +223,19 @@ class Fragments:
             *self.notes,
         ]
 
-    @property
-    def _central(self) -> Array:
-        return self._draws.mean if self._drawn is None else self._drawn
+    def _needs(self, pairs: pd.DataFrame) -> dict[str, Array]:
+        sides = ("light", "heavy")
+        return {
+            side: self._mixed(partial(Part.needs_mev, pairs=pairs, side=side)) for side in sides
+        }
 
-    def _by_chance(self, x: Array) -> Array:
-        return self._fission.pre_neutron.by_chance(x)[0]
-
-    def _energies(self, x: Array) -> list[tuple[Array, Array]]:
-        """For each chance, the means and widths of its modes."""
-        balanced = x if self._draws.model.scission.balance_is_drawn else self._draws.mean
-        both = zip(self._fission.energies, self._by_chance(balanced), strict=True)
-        return [nucleus(x, yields, balanced) for nucleus, yields in both]
-
-    @cached_property
-    def _yield_draws(self) -> Array:
-        return self._by_chance(self._draws.for_moments)
+    def _mixed(self, of_part: Callable[[Part], Array]) -> Array:
+        first, *others = (own.share * of_part(own) for own in self._parts)
+        return sum(others, first)
 
     @cached_property
     def _splits(self) -> Splits:
-        # The mean of the draws, as in `Yields`, and not the curve of the mean coefficients.
-        yields = self._yield_draws.mean(1) if self._drawn is None else self._by_chance(self._drawn)
-        return Splits.of(self._fission, self._central, yields, self._energies(self._central))
+        return Splits.joined([(own.share, own.splits) for own in self._parts])
 
     @cached_property
     def _by_mass(self) -> Array:
@@ -261,10 +244,13 @@ class Fragments:
     @cached_property
     def _energy_draws(self) -> tuple[Array, Array, Array]:
         """Of TKE(A), of its width, and of the mean over all fissions."""
-        modes = self._energies(self._draws.for_moments)
-        each = zip(self._fission.energies, self._yield_draws, modes, strict=True)
-        count, first, second = np.sum([y * nucleus.powers(*own) for nucleus, y, own in each], 0)
-        return first / count, np.sqrt(second / count - (first / count) ** 2), first.sum(1) / 2
+        sums = self._mixed(lambda own: own.energy_draws(self.masses))
+        return *_moments(sums), sums[1].sum(1) / 2
+
+
+def _moments(sums: Array) -> tuple[Array, Array]:
+    count, first, second = sums
+    return first / count, np.sqrt(second / count - (first / count) ** 2)
 
 
 def _between_the_tails(yields: Array) -> slice:

@@ -22,6 +22,9 @@ _BEYOND_MEV = (140.0, 7.0)  # the mean and the width that CGMF takes beyond the 
 _LAST_YIELD = 1e-5  # CGMF makes no rarer fragment
 _FLOOR_YIELD = 1e-4  # added to the weights, so that the polynomials stay tame in the tails
 _SCORED_YIELD = 1e-2
+# From runs of CGMF 1.1.2 on U-235, Pu-239 and Cf-252: the excitation that it needs beyond fymdn's
+# own estimate, as a line in ν̄ − 3, and the width over √ν̄ that gives the measured P(ν).
+_SPARE_MEV, _WIDTH_MEV = (0.9, -0.13), 4.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,8 @@ class TkeLine(NamedTuple):
     worst_residual: float
     width_residual: float
     hottest_residual: float
+    shift_mev: float  # of the evaluated TKE, before the line was fitted
+    width_factor: float
 
 
 def read_tkemodel(path: str | PathLike[str]) -> dict[Reaction, Line]:
@@ -92,6 +97,8 @@ def _fitted(reaction: Reaction, energies: Array, cases: Sequence[Fragments]) -> 
         np.array([getattr(case, name) for case in cases])
         for name in ("mass_yields", "tke_mean", "tke_width")
     )
+    shift, factor = _for_its_neutrons(cases[0])
+    means, widths = means + shift, widths * factor
     levels, weights = (yields * means).sum(1) / 2, lines.weights_at(energies)
     numbers = list(_broken_line(energies, levels, weights))
     used = (masses >= compound / 2) & (masses <= masses[yields.max(0) > _LAST_YIELD].max())
@@ -117,13 +124,22 @@ def _fitted(reaction: Reaction, energies: Array, cases: Sequence[Fragments]) -> 
         misses[-1, peaks[-1]].mean(),
     )
     comment = (
-        "# fymdn {}; where Y > {:g}, in MeV: mean |dTKE| {:.2f}, worst {:.2f}, mean |dsigma| {:.2f}"
-    ).format(reaction, _SCORED_YIELD, *residuals)
+        "# fymdn {}; for CGMF's nubar and P(nu), TKE moved by {:+.2f} MeV and widths times {:.2f}; "
+        "from that, where Y > {:g}, in MeV: mean |dTKE| {:.2f}, worst {:.2f}, mean |dsigma| {:.2f}"
+    ).format(reaction, shift, factor, _SCORED_YIELD, *residuals)
     if not reaction.spontaneous:
         comment += f" up to {SECOND_CHANCE_MEV:g} MeV"
         comment += f"; mean |dTKE| {residuals[-1]:.2f} at {HIGHEST_MEV:g} MeV"
     text = f"{comment}{lines.caveat(reaction)}\n{lines.zaid(reaction)} {' '.join(fields)}"
-    return TkeLine(text, *map(float, residuals))
+    return TkeLine._make([text, *map(float, residuals), shift, factor])
+
+
+def _for_its_neutrons(case: Fragments) -> tuple[float, float]:
+    """The shift in MeV and the factor on the widths that give CGMF the evaluated neutrons."""
+    nubar = case.yields.nubar.value
+    shift = case.spare_mev - np.polyval(_SPARE_MEV, nubar - 3)
+    width = np.sqrt(case.mass_yields @ case.tke_width**2 / 2)
+    return float(shift), float(_WIDTH_MEV * np.sqrt(nubar) / width)
 
 
 def _broken_line(energies: Array, levels: Array, weights: Array) -> tuple[float, ...]:

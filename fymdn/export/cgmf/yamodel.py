@@ -19,6 +19,8 @@ from fymdn.yields import Yields
 _STARTS = [(-1, -4.5, 3.5, 1.5), (-2, 1, 2.5, 0), (0, 1, 9, -1)]
 # The far tails lie between these yields. There e times too much costs like 15% on the peak.
 _FAR_YIELD, _NO_YIELD, _TAIL_WEIGHT = 1.5e-5, 1e-8, 0.02
+# Below second chance, the mean this near to symmetry must not miss by much more than this factor.
+_VALLEY_U, _VALLEY_FACTOR, _VALLEY_WEIGHT = 2, 1.6, 0.03
 _POWER, _STRUCTURE = 0.7, 3e-3
 
 
@@ -26,6 +28,7 @@ class CgmfLine(NamedTuple):
     text: str
     mean_residual: float  # |ΔY| per fission, over A_c/2 ± 36 and the energies
     worst_residual: float
+    valley_factor: float  # by which the valley misses at worst, up to 5.5 MeV
 
 
 def write_yamodel(model: Evaluation, reaction: str, folder: str | PathLike[str]) -> CgmfLine | None:
@@ -103,7 +106,15 @@ def yamodel_line(reaction: Reaction, energies: Array, curves: Sequence[Yields]) 
         excess = np.log((fitted + _NO_YIELD) / (highest + _NO_YIELD)).clip(0) * (
             targets < _FAR_YIELD
         )
-        return np.r_[misfit.ravel(), _TAIL_WEIGHT * excess.ravel()]
+        beyond = (valley_misses(fitted) - np.log(_VALLEY_FACTOR)).clip(0)
+        # With one energy the misfit is in the valley's shape, which only the peaks could pay for.
+        beyond *= sloped
+        return np.r_[misfit.ravel(), _TAIL_WEIGHT * excess.ravel(), _VALLEY_WEIGHT * beyond]
+
+    def valley_misses(fitted: Array) -> Array:
+        valley, cool = np.abs(masses - compound / 2) <= _VALLEY_U, energies <= SECOND_CHANCE_MEV
+        ours, theirs = (own[cool][:, valley].sum(1) for own in (targets, fitted))
+        return np.abs(np.log(theirs.clip(_NO_YIELD) / ours))
 
     highest = np.pad(targets[:, 1:-1], ((0, 0), (1, 1)))  # nothing may pass the last masses
     weights = lines.weights_at(energies)[:, None]
@@ -128,9 +139,9 @@ def yamodel_line(reaction: Reaction, energies: Array, curves: Sequence[Yields]) 
     ]
     best = min(fits, key=lambda fit: fit.cost)
     fields = [f"{value:.8f}" for value in parameters(best.x)]
-    misses = np.abs(model(np.array(fields, dtype=float)) - targets)[
-        :, np.isin(masses, reaction.window())
-    ]
+    written = model(np.array(fields, dtype=float))
+    misses = np.abs(written - targets)[:, np.isin(masses, reaction.window())]
+    valley = float(np.exp(valley_misses(written).max(initial=0)))
     span = (
         f"{energies.min():.3g} to {energies.max():.3g} MeV"
         if sloped
@@ -138,8 +149,9 @@ def yamodel_line(reaction: Reaction, energies: Array, curves: Sequence[Yields]) 
     )
     case = str(reaction) if reaction.spontaneous else f"{reaction}, {span}"
     comment = f"fymdn {case}; mean |dY| {misses.mean():.1e}, worst {misses.max():.1e}"
+    comment += f"; valley within x{valley:.1f}" + " to 5.5 MeV" * (not reaction.spontaneous)
     text = f"{lines.zaid(reaction):6d} {' '.join(fields)} # {comment}{lines.caveat(reaction)}"
-    return CgmfLine(text, float(misses.mean()), float(misses.max()))
+    return CgmfLine(text, float(misses.mean()), float(misses.max()), valley)
 
 
 def _weight(logit: float, slope: float) -> tuple[float, float]:

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 
 from fymdn.checks import Array
-from fymdn.physics.spectra import FAST_REACTOR, FISSION, of_fissions, threshold_mev
 from fymdn.reactions import Reaction
 from fymdn.readers.exfor.fields import SPECTRA, Fields, energies, first_known, values_of
+from fymdn.spectra import FAST_REACTOR, FISSION, of_fissions
 
 # Below this the yields do not depend on the energy, and a spectrum counts as thermal.
 _SLOW_MEV = 1e-3
@@ -17,7 +17,7 @@ _WIDTHS = {"EN-RSL-FW": 2.355, "EN-RSL-HW": 1.177, "EN-RSL": 1.177}
 
 def incident(fields: Fields, reaction: Reaction, modifiers: Collection[str]) -> tuple[Array, Array]:
     """Each row's mean energy and its standard deviation, which is NaN for one energy or thermal."""
-    energy, threshold = energies(fields, reaction, modifiers), threshold_mev(reaction)
+    energy, threshold = energies(fields, reaction, modifiers), reaction.threshold_mev
 
     def column(heading: str) -> Array:
         per_cent = values_of(fields, heading, "PER-CENT") * energy / 100

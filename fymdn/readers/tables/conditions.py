@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from fymdn import spectra
 from fymdn.checks import Array
 from fymdn.reactions import MEV, THERMAL_MEV, Reaction, lowered, reaction_and_energy
 from fymdn.readers.tables import cells
@@ -14,7 +15,8 @@ from fymdn.readers.tables.headings import Heading
 from fymdn.readers.tables.options import may_not_be_mev
 
 
-def of_rows(block: Block, heading: Heading) -> tuple[list[str], list[float]]:
+def of_rows(block: Block, heading: Heading) -> tuple[list[str], list[float], list[float]]:
+    """The reactions, the energies, and the spreads of the spectra that are given by name."""
     reaction, asked = block.options.reaction, block.options.energy()
     texts = [text or heading.reaction for text in block.texts(block.one("reaction"))]
     if reaction is None and not any(texts) and len(said := block.remarks.about("reaction")) == 1:
@@ -64,7 +66,14 @@ def of_rows(block: Block, heading: Heading) -> tuple[list[str], list[float]]:
             raise ValueError(f"{block.grid.where(row)}: {error}{''.join(lines[:1])}") from None
     _refuse_other_fission(block, set(pairs))
     names = {system: str(system) for system, _ in set(pairs)}
-    return [names[system] for system, _ in pairs], [energy for _, energy in pairs]
+    cells_or_asked = (text or block.options.energy_mev for text in block.texts(column))
+    found = [
+        spectra.of_fissions(spectra.NAMED[name], system.threshold_mev)
+        if name and not system.spontaneous
+        else (energy, math.nan)
+        for (system, energy), name in zip(pairs, map(spectra.name_of, cells_or_asked), strict=True)
+    ]
+    return [names[system] for system, _ in pairs], [e for e, _ in found], [s for _, s in found]
 
 
 def _refuse_other_fission(block: Block, read: set[tuple[Reaction, float]]) -> None:
@@ -94,6 +103,8 @@ def energies(block: Block, column: int | None) -> Array:
         number = re.sub(r" ?(milliev|[mk]?ev)$", "", own := lowered(text))
         unit = MEV.get(own[len(number) :].strip() or stated, np.nan)
         split[text] = ("1", THERMAL_MEV) if own in ("thermal", "th") else (number, unit)
+        if name := spectra.name_of(own):
+            split[text] = "1", spectra.NAMED[name]
     bare, factors = zip(*(split[text] for text in texts), strict=True)
     ranges = {text for text in set(bare) if re.fullmatch(r"\d+(\.\d\d?)?[-–][\d.]+", text)}
     advice = "give its middle, and a column 'energy spread'"

@@ -19,7 +19,7 @@ _SPELT_OUT = r"^(\d{5})[-.](\d{3})(?:-0|-(\w))?$"  # an entry, a subentry and an
 def of_rows(block: Block, series: Series) -> dict[str, Any]:
     """All columns of the long-form table but the places and the values."""
     rows, options = _sets(block), block.options
-    rows["reaction"], rows["energy_mev"] = conditions.of_rows(block, series.heading)
+    rows["reaction"], rows["energy_mev"], spreads = conditions.of_rows(block, series.heading)
     for role, allowed, default, asked in (
         ("quantity", (*QUANTITIES,), series.quantity, options.quantity),
         ("stage", STAGES, series.stage, options.stage),
@@ -43,7 +43,8 @@ def of_rows(block: Block, series: Series) -> dict[str, Any]:
         differs = np.abs(widths - options.resolution) > 1e-9
         block.refuse(differs, f"contradicts resolution={options.resolution:g}")
         rows["resolution"] = options.resolution
-    rows["energy_spread_mev"] = conditions.energies(block, block.one("energy_spread_mev"))
+    stated = conditions.energies(block, block.one("energy_spread_mev"))
+    rows["energy_spread_mev"] = np.where(np.isnan(stated), spreads, stated)
     return rows | _carried(block)
 
 

@@ -12,6 +12,7 @@ from fymdn.quantities import POST_NEUTRON
 
 _TINY = 1e-200  # keeps a ratio finite where no fragment is
 _OWN_LAWS = ("polarisation", "log charge width", "log spin")
+_BATCH = 100
 _ELEMENTS = np.arange(100.0)
 
 
@@ -43,6 +44,9 @@ def ratio(setup: Setup, x: Array) -> Expected:
 
 def counted(setup: Setup, x: Array) -> Expected:
     """The sum of the states that each row counts."""
+    if len(x) > _BATCH and x.ndim > 1:  # every state of many draws would fill the memory
+        parts = [counted(setup, x[i : i + _BATCH]) for i in range(0, len(x), _BATCH)]
+        return np.vstack([values for values, _ in parts]), parts[0][1]
     yields, to_yields = _yields(setup, x)
     return yields @ setup.weights.T, lambda response, jacobian: to_yields(
         _back(response, setup.weights), jacobian
