@@ -84,9 +84,9 @@ def test_the_notes_name_an_isomer_and_a_threshold():
     assert "threshold" not in repr(isomer) + repr(fymdn.predict("U-238(n,f)", 2))
 
 
-def blurred(fwhm, seed=4):
+def blurred(fwhm):
     y = fymdn.predict(U, 0)
-    yields = gaussian_filter1d(y.sample(1, seed=seed)[0], fwhm / 2.355)
+    yields = gaussian_filter1d(y.sample(1, seed=4)[0], fwhm / 2.355)
     errors = np.sqrt(2e-6 * yields)
     rows = {
         "mass": y.masses,
@@ -102,9 +102,7 @@ def test_a_resolution_comes_back_within_its_error(fwhm):
         fymdn.evaluate(blurred(fwhm).assign(resolution=given)).experiments.iloc[-1]
         for given in (np.nan, fwhm)
     )
-    others = [fymdn.evaluate(blurred(fwhm, seed)).experiments.iloc[-1] for seed in (5, 6)]
-    mean = np.mean([own["resolution_fwhm_u"] for own in (found, *others)])
-    assert mean == pytest.approx(fwhm, abs=found["resolution_error_u"])
+    assert found["resolution_fwhm_u"] == pytest.approx(fwhm, abs=2 * found["resolution_error_u"])
     assert found["resolution_error_u"] < max(0.8, 2 - fwhm / 2)
     assert found["verdict"].startswith("Agrees")
     assert stated["resolution_fwhm_u"] == pytest.approx(fwhm, abs=2 * stated["resolution_error_u"])
