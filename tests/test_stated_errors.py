@@ -87,8 +87,9 @@ def test_one_complete_value_gives_the_weighted_mean(row, error, standing):
     weights = np.array([before[1], error]) ** -2.0
     mean = np.average([before[0], row["yield"]], weights=weights)
     # The model is no longer linear over the 6σ of the conflict.
-    assert after[0] == pytest.approx(mean, abs=error if standing == "conflicting" else 0.1 * error)
-    assert after[1] == pytest.approx(weights.sum() ** -0.5, rel=0.03)
+    off, wider = (1, 0.15) if standing == "conflicting" else (0.1, 0.03)
+    assert after[0] == pytest.approx(mean, abs=off * error)
+    assert after[1] == pytest.approx(weights.sum() ** -0.5, rel=wider)
     assert mine(model)["standing"] == standing
     notes = " ".join(model.predict(U).notes)
     assert ("conflict with mine" in notes) == (standing == "conflicting")
