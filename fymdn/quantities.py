@@ -39,7 +39,7 @@ class Quantity:
     Attributes:
         label: Its name in a sentence, and on an axis.
         axes: The columns of the table that it depends on, beside the neutron energy.
-        part: One of PARTS.
+        part: One of PARTS. An experiment gets a verdict for each.
         forward: What an experiment would report: a function of `evaluation.experiments.forward`.
             A ratio with none is fitted as its numerator, by way of `experiments.standards`.
         exfor: A pattern for the product, branch and parameter of its EXFOR codes.
@@ -64,9 +64,9 @@ class Quantity:
     widths: tuple[float, float] | None = None
 
     @property
-    def measures(self) -> str:
-        """What an experiment gets one verdict for. Neutrons go with the masses."""
-        return OF_MASSES if self.part == OF_NEUTRONS else self.part
+    def of_masses(self) -> bool:
+        """Whether it is of the masses or their neutrons, which every evaluation has."""
+        return self.part in (OF_MASSES, OF_NEUTRONS)
 
 
 def _moment(label: str, forward: str, errors: tuple[float, float], exfor: str = "") -> Quantity:
@@ -102,8 +102,8 @@ QUANTITIES = {
 
     ELEMENT_YIELD: Quantity("Y(Z)", PER_FISSION, _CHARGE, OF_CHARGES, "charges:elements", r"ELEM,CHG,FY"),
     MEAN_CHARGE: Quantity("mean charge", "charges", _MASS, OF_CHARGES, "charges:ratio", r"MASS,(SEC)?,ZP", POST_NEUTRON, widths=(0.35, 1)),
-    INDEPENDENT_YIELD: Quantity("Y(A, Z)", PER_FISSION, _NUCLIDE, OF_CHARGES, "charges:independent", rf"({_NAMED}),IND,FY", POST_NEUTRON),
-    FRACTIONAL_YIELD: Quantity("p(Z | A)", SHARE, _NUCLIDE, OF_CHARGES, "charges:fractional", stage=POST_NEUTRON),
+    INDEPENDENT_YIELD: Quantity("independent yield", PER_FISSION, _NUCLIDE, OF_CHARGES, "charges:independent", rf"({_NAMED}),IND,FY", POST_NEUTRON),
+    FRACTIONAL_YIELD: Quantity("fractional yield", SHARE, _NUCLIDE, OF_CHARGES, "charges:fractional", stage=POST_NEUTRON),
     FRACTIONAL_CUMULATIVE: Quantity("fractional cumulative yield", SHARE, _NUCLIDE, OF_CHARGES, "charges:ratio", stage=POST_NEUTRON),
 
     # A row's yield over the one that its `denominator_*` columns name. An R-value is that ratio

@@ -150,3 +150,10 @@ def test_a_slow_parse_shows_its_progress(server, monkeypatch, capsys):
     monkeypatch.setattr(readers, "read", lambda path: time.sleep(1.1) or read(path))
     catalogue.as_reported()
     assert "Reading EXFOR entries: 100%" in capsys.readouterr().err
+
+
+def test_a_series_has_one_calibration(entries):
+    """Its sets share their other errors, so a mixed one would pin the calibration's own to zero."""
+    table = catalogue.screened_whole().table.query("quantity in ['tke', 'mean_tke']")
+    assert table["calibration"].notna().any()
+    assert table.groupby("experiment")["calibration"].nunique(dropna=False).max() == 1

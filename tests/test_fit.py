@@ -157,7 +157,7 @@ def test_a_supplied_covariance_counts_in_full_in_chi_square():
     plain, loose = (
         fymdn.evaluate(table, covariance={"a": white + k * np.outer(yields, yields)})
         .experiments["chi2_per_point"]
-        .iloc[-1]
+        .iloc[0]
         for k in (0, 0.04)
     )
     assert plain > 8

@@ -88,7 +88,6 @@ def test_events_have_the_skew_of_counts_that_were_not_fitted(drawn_and_counted):
     assert drawn.std() < measured.std()
 
 
-@pytest.mark.xfail(strict=True, reason="The ratio is 0.84: see the limits in docs/fragments.md")
 def test_events_have_nearly_the_width_of_those_counts(drawn_and_counted):
     drawn, measured = drawn_and_counted
     assert 0.85 < drawn.std() / measured.std() < 1

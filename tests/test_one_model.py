@@ -100,7 +100,7 @@ def test_a_new_quantity_takes_an_entry_and_a_forward_function(monkeypatch):
     known = fymdn.evaluate(table("mean_heavy_mass", [np.nan], mass=141.0, uncertainty=0.1))
     assert heavy_mass(model)["value"] == pytest.approx(heavy_mass(known)["value"], abs=0.01)
     assert heavy_mass(model)["error"] < 0.8 * heavy_mass(fymdn)["error"]
-    assert model.experiments["standing"].iloc[-1] == known.experiments["standing"].iloc[-1]
+    assert model.experiments["standing"].iloc[0] == known.experiments["standing"].iloc[0]
     assert model.plot().axes[0].get_ylabel() == "Offset (u)"
 
 
@@ -129,6 +129,20 @@ def test_exclude_takes_an_entry_with_no_table(entries):
     assert "14579" not in {*model.sets["experiment"], *model.experiments["experiment"]}
     with pytest.raises(ValueError, match="'1457', which is no dataset, experiment or EXFOR entry"):
         fymdn.evaluate(None, exclude="1457")
+
+
+def test_taking_out_a_set_that_hardly_counts_moves_nothing(entries):
+    sets = fymdn.shipped().sets.query("reaction == 'Cf-252(sf)' and quantity == 'mean_heavy_mass'")
+    old = fymdn.predict("Cf-252(sf)", masses=range(80, 173))
+    new = fymdn.evaluate(None, exclude=sets["dataset"][:1]).predict("Cf-252(sf)", masses=old.masses)
+    assert np.abs((new.mean - old.mean) / old.std).max() < 0.1
+    np.testing.assert_allclose(new.std, old.std, rtol=0.1)
+
+
+def test_the_users_own_experiments_lead_the_table():
+    first = fymdn.evaluate(curium(dataset="earlier"))
+    experiments = fymdn.evaluate(curve("mine"), prior=first).experiments
+    assert list(experiments["experiment"][:2]) == ["mine", "earlier"]
 
 
 def test_the_changes_are_records_and_a_revision_spares_its_datasets_other_sets(tmp_path):

@@ -99,7 +99,7 @@ def blurred(fwhm):
 @pytest.mark.parametrize("fwhm", [1, 2.5, 4, 6])
 def test_a_resolution_comes_back_within_its_error(fwhm):
     found, stated = (
-        fymdn.evaluate(blurred(fwhm).assign(resolution=given)).experiments.iloc[-1]
+        fymdn.evaluate(blurred(fwhm).assign(resolution=given)).experiments.iloc[0]
         for given in (np.nan, fwhm)
     )
     assert found["resolution_fwhm_u"] == pytest.approx(fwhm, abs=2 * found["resolution_error_u"])

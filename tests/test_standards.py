@@ -39,6 +39,12 @@ def test_ratios_are_expected_as_quotients_of_the_evaluations_own_values():
     assert expected(isomeric) == pytest.approx(states[0] / states[1])
 
 
+def test_rows_of_one_set_may_be_taken_to_different_energies():
+    table = rows("yield_ratio", mass=[111, 115], denominator_energy_mev=[2.0, 14.0])
+    under = [chain(111, NEW, 2.0), chain(115, NEW, 14.0)]
+    assert expected(table) == pytest.approx(np.divide([chain(111), chain(115)], under))
+
+
 @pytest.mark.parametrize(
     ("quantity", "factor", "columns"),
     [

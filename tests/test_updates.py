@@ -105,7 +105,7 @@ def test_a_verdict_names_where_a_set_departs(fault, words):
     if fault == "valley":
         table["yield"] *= 1 + 6 * np.exp(-0.5 * ((MASSES - 120) / 3.5) ** 2)
     model = fymdn.evaluate(table)
-    verdict = model.experiments["verdict"].iloc[-1]
+    verdict = model.experiments["verdict"].iloc[0]
     assert words in verdict
     assert (
         verdict.startswith("Discrepant")

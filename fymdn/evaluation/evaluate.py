@@ -91,11 +91,14 @@ def evaluate(
     latest = judged["latest"] | sources.among(
         judged, sources.with_measures(repeated), sources.VERDICT
     )
+    own, now = (
+        sources.among(judged, of, ["reaction", "experiment"]) for of in (result.added, rows)
+    )
     return replace(
         result,
-        experiments=judged.assign(latest=latest).sort_values(
-            "latest", kind="stable", ignore_index=True
-        ),
+        experiments=judged.assign(latest=latest)
+        .iloc[np.lexsort([~own, ~latest, ~now])]
+        .reset_index(drop=True),
         data=pd.concat([result.data, repeated], ignore_index=True),
         changes=Changes(_keys(new), tuple(findings)),
     )
@@ -177,7 +180,7 @@ def _unusable(key: SetKey, rows: pd.DataFrame, base: Evaluation) -> str:
         return f"above {HIGHEST_MEV:g} MeV, where the evaluation ends"
     if base.has_systematics and not in_range(Reaction.parse(key.reaction), key.energy_mev):
         return "outside the prior's range of nuclei; evaluate it with no prior"
-    if quantity.measures != quantities.OF_MASSES:
+    if not quantity.of_masses:
         return (
             "" if model.has_fragments else "kinetic energies and charges need a prior that has them"
         )

@@ -86,7 +86,7 @@ def by_reaction(
 
 
 def with_measures(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(measures=[QUANTITIES[name].measures for name in table["quantity"]])
+    return table.assign(measures=[QUANTITIES[name].part for name in table["quantity"]])
 
 
 def named(option: str, names: Iterable[str], *tables: pd.DataFrame) -> set[str]:

@@ -12,6 +12,7 @@ from fymdn.evaluation import refit, sources
 from fymdn.evaluation.experiments import calibration, diagnostics, standards
 from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.inference.gaussian import Gaussian
+from fymdn.evaluation.inference.iterate import Stop
 from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.terms import PRIVATE, resized
 from fymdn.evaluation.nature.modes_from_data import fit_line
@@ -19,6 +20,8 @@ from fymdn.evaluation.nature.systematics import OwnModes
 from fymdn.evaluation.posterior import Coefficients, Posterior
 from fymdn.evaluation.results.evaluation import Evaluation
 from fymdn.reactions import Reaction
+
+_SOON = Stop(passes=12)  # the difference of two fits settles sooner than either
 
 
 def update(
@@ -53,19 +56,30 @@ def _without(prior: Evaluation, leaving: pd.DataFrame) -> Posterior:
     if leaving.empty:
         return posterior
     fitted_as, reactions = prior.posterior.fitted_as, dict(posterior.reactions)
-    known = posterior.means
     held = sources.by_reaction(prior.sets[~sources.among(prior.sets, prior.added)], fitted_as)
     for reaction, own in sources.by_reaction(leaving, fitted_as).items():
-        del reactions[str(reaction)]
+        fitted = reactions.pop(str(reaction)).gaussian
         if sources.among(held[reaction], own).all():
             continue
         rows = sources.catalogued(held[reaction], own["dataset"].min(), reaction)
-        shared, staying = posterior.shared.gaussian, rows[~sources.among(rows, own)]
-        result = refit.fit(posterior.model, {reaction: staying}, {None: shared}, known=known)
-        # The shared terms have already learned from these rows, and must not do so twice.
-        now = Coefficients.of(result.evaluated(reaction)).gaussian.given(shared)
+        before, after = (
+            _alone(posterior, reaction, rows[keep])
+            for keep in (slice(None), ~sources.among(rows, own))
+        )
+        # Alone, a reaction lacks what its experiments showed on other targets. That cancels here.
+        now = Gaussian(fitted.mean + after.mean - before.mean, after.root)
         reactions[str(reaction)] = posterior.with_checks(reaction, Coefficients.of(now))
     return replace(posterior, reactions=reactions)
+
+
+def _alone(posterior: Posterior, reaction: Reaction, rows: pd.DataFrame) -> Gaussian:
+    """A reaction fitted anew to these rows, given the shared terms."""
+    shared = posterior.shared.gaussian
+    result = refit.fit(
+        posterior.model, {reaction: rows}, {None: shared}, (), posterior.means, _SOON
+    )
+    # The shared terms have already learned from these rows, and must not do so twice.
+    return Coefficients.of(result.evaluated(reaction)).gaussian.given(shared)
 
 
 def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Observed]]:

@@ -28,6 +28,9 @@ _LEVELS = {"nucleus": "system", "energy": "system", "curve": "set"}
 _METHODS = {"kinetic energy": "energy detectors", "charge": "charge measurements"}
 _KINDS = {"chances": "each", "modes": "each", "balance": "constant"}
 _STANDINGS = {"Agr": "agrees", "Usa": "usable", "Dis": "discrepant", "Not": "unjudged"}
+_OF_MASSES = (
+    *("yield", "mean_heavy_mass", "mean_light_mass", "peak_heavy_mass", "peak_light_mass", "width"),
+)
 _AS_GAUSSIAN = (7 / 5) ** 0.5
 
 
@@ -94,7 +97,7 @@ def _evaluation(old: State) -> State:
         "shared": common,
         "shared_update": None,
         "experiments": {
-            "measures": ["masses"] * len(standings),
+            "measures": _measures(experiments, old["sets"]),
             **blank,
             **experiments,
             "standing": standings,
@@ -103,6 +106,14 @@ def _evaluation(old: State) -> State:
             name: [] for name in ("dataset", "reaction", "energy_mev", "quantity", "stage")
         },
     }
+
+
+def _measures(experiments: State, sets: State) -> list[str]:
+    """A verdict was on the masses, unless its experiment had only neutrons."""
+    columns = (sets[name] for name in ("reaction", "experiment", "quantity"))
+    masses = {own[:2] for own in zip(*columns, strict=True) if own[2] in _OF_MASSES}
+    pairs = zip(experiments["reaction"], experiments["experiment"], strict=True)
+    return ["masses" if pair in masses else "neutrons" for pair in pairs]
 
 
 class _Part:

@@ -177,7 +177,7 @@ def verdict_trial(fault: str, seed: int) -> dict[str, float]:
     model = evaluate(rows.assign(reaction=reaction, energy_mev=1.0, screened=True))
     return {
         "seed": seed,
-        "discrepant": float(model.experiments["standing"].iloc[-1] == "discrepant"),
+        "discrepant": float(model.experiments["standing"].iloc[0] == "discrepant"),
     }
 
 

@@ -10,7 +10,7 @@ from fymdn.checks import Array
 from fymdn.evaluation.experiments.observations import Observed
 from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.inference.linear import Fit
-from fymdn.quantities import YIELD
+from fymdn.quantities import ISOMERIC_RATIO, YIELD
 
 _DRAWS, _CURVES_EACH = 200, 4
 _FACTORS = np.geomspace(0.3, 2, 12)
@@ -57,7 +57,7 @@ def _coverages(fit: Fit[Observed], scatter: Scatter) -> Iterator[tuple[str, str,
         curves = [
             item
             for item in (fit.problem.observations[i] for i in own)
-            if item.setup.quantity == YIELD
+            if item.setup.quantity in (YIELD, ISOMERIC_RATIO)
             and not item.relative
             and item.values.max() > _LEAST_YIELD
         ]
@@ -71,9 +71,11 @@ def _coverages(fit: Fit[Observed], scatter: Scatter) -> Iterator[tuple[str, str,
             line = item.linearise(setup.typical(mean))
             doubt = np.linalg.norm(line.jacobian[scored, :size] @ root, axis=1)
             truth = doubt * rng.standard_normal((_DRAWS, len(doubt))) - line.residual[scored]
+            if setup.quantity != YIELD:  # whose typical noise has the stated errors in it
+                truth += line.stated[scored] * rng.standard_normal(truth.shape)
             noise = scatter.noise(setup, np.tile(line.expected, (_DRAWS, 1)), rng)
             own_errors = scatter.terms(setup, _DRAWS, rng) @ line.jacobian[:, size:].T
             own_errors += item.laxity * noise * item.scale.slope(line.expected)
             rank = (truth + _FACTORS[:, None, None] * own_errors[:, scored] < 0).mean(1)
             inside = [(np.abs(rank - 0.5) <= level / 2).mean(1) for level in _LEVELS]
-            yield setup.method, experiment, np.array(inside)
+            yield setup.scatters_as, experiment, np.array(inside)

@@ -19,7 +19,7 @@ from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.observations import Leaf
 from fymdn.evaluation.inference.terms import EXPERIMENT, PRIVATE, SET
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
-from fymdn.quantities import YIELD
+from fymdn.quantities import QUANTITIES, YIELD
 
 EXPERIMENT_COLUMNS = [
     *("reaction", "experiment", "measures", "points", "normalisation", "normalisation_error"),
@@ -63,9 +63,10 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
         without, known = fit.left_out(reaction, name), fit.posterior(reaction).root.shape[1]
         evaluated = without.mean + usual(reaction) + verdicts.drawn(without.root[:, known:], 1)
         chi2 = _chi2(fit, leaves[reaction, name], without)
-        for measures in dict.fromkeys(sets[i].setup.kind.measures for i in every):
-            own = [i for i in every if sets[i].setup.kind.measures == measures]
-            # Its mean masses and neutrons come from the same events as its curves.
+        of_set = {i: QUANTITIES[sets[i].rows["quantity"].iloc[0]].part for i in every}
+        for measures in dict.fromkeys(of_set.values()):
+            own = [i for i in every if of_set[i] == measures]
+            # Its mean masses come from the same events as its curves.
             curves = [i for i in own if sets[i].setup.quantity == YIELD]
             judged = curves or own
             blurred = [i for i in judged if sets[i].setup.blurs]

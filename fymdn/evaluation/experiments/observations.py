@@ -123,7 +123,10 @@ class Observed:
             return self
         before = self.assumed or [Factor(np.ones(1), np.zeros(0))] * len(self.standards)
         now = tuple(
-            own.factor(coefficients[own.reaction]) if own.reaction in coefficients else old
+            # Another reaction's standard is far better known than a ratio to it could make it.
+            own.factor(coefficients[own.reaction], moving=own.reaction == self.system)
+            if own.reaction in coefficients
+            else old
             for own, old in zip(self.standards, before, strict=True)
         )
         change = np.prod([a.values / b.values for a, b in zip(now, before, strict=True)], axis=0)
@@ -141,11 +144,9 @@ class Observed:
             jacobian[:, places] = np.diff(setup.expect(probes)[0], axis=0).T / _STEP_U2
         slope = self.scale.slope(expected)
         jacobian *= self.factors * slope[:, None]
-        for standard, (_, slopes) in zip(self.standards, self.assumed, strict=True):
-            # Another reaction's standard is far better known than a ratio to it could make it.
-            if standard.reaction == self.system:
-                moves = self.values * self.scale.slope(self.values)
-                jacobian[:, : slopes.shape[1]] -= moves[:, None] * slopes
+        for _, slopes in self.assumed:
+            moves = self.values * self.scale.slope(self.values)
+            jacobian[:, : slopes.shape[1]] -= moves[:, None] * slopes
         return Linearised(
             expected,
             self.scale(self.values) - self.scale(expected),

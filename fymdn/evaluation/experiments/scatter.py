@@ -14,7 +14,7 @@ from fymdn.evaluation.inference.terms import PRIVATE, TAILS
 
 @dataclass(frozen=True)
 class Scatter:
-    """`noises` and `factors` are by method.
+    """`noises` are by method, and `factors` by `Setup.scatters_as`.
 
     Attributes:
         noises: (experiments, noises): the levels that real experiments had, stated errors included,
@@ -35,7 +35,7 @@ class Scatter:
                 wild = np.sqrt(TAILS / rng.chisquare(TAILS, (n, 1))) if term.heavy_tailed else 1
                 size = self.sizes.get(term.key, term.size)
                 parts.append(size * wild * rng.standard_normal((n, len(places))))
-        return self.factors.get(setup.method, 1.0) * np.hstack(parts)
+        return self.factors.get(setup.scatters_as, 1.0) * np.hstack(parts)
 
     def noise(self, setup: Setup, expected: Array, rng: np.random.Generator) -> Array:
         """The typical noise on each of (n, rows) expected values."""
@@ -47,7 +47,7 @@ class Scatter:
             levels = size**2 * np.exp(spread * rng.standard_normal((n, len(size))))
         variance = np.einsum("nk,knm->nm", levels, noise.unstated(setup, expected))
         wild = rng.standard_t(method.point_tails, expected.shape)
-        return self.factors.get(setup.method, 1.0) * np.sqrt(variance) * wild
+        return self.factors.get(setup.scatters_as, 1.0) * np.sqrt(variance) * wild
 
     def simulate(
         self,

@@ -114,6 +114,15 @@ class Setup:
             )
         return self.quantity == quantities.FRACTIONAL_CUMULATIVE
 
+    @cached_property
+    def names_states(self) -> bool:
+        return bool(self.parts or (self.isomers is not None and np.isfinite(self.isomers).any()))
+
+    @property
+    def scatters_as(self) -> str:
+        """Whose calibration it takes. Isomeric ratios scatter more than their method's yields."""
+        return self.quantity if self.parts else self.method
+
     @property
     def layout(self) -> Layout:
         return self.fission.model.measured[self.method]

@@ -36,7 +36,7 @@ class Factor(NamedTuple):
 class Standard:
     """Row i stands for its value times (true[rows[i]] / assumed[i]) ** powers[i].
 
-    The true values are those of `setup`, at its coefficients `about`.
+    The true values are those of `setup`.
     """
 
     setup: Setup
@@ -48,8 +48,13 @@ class Standard:
     def reaction(self) -> Reaction:
         return self.setup.fission.reaction
 
-    def factor(self, x: Array) -> Factor:
-        true, jacobian = self.setup.linearise(self.setup.typical(x))
+    def factor(self, x: Array, moving: bool = True) -> Factor:
+        """Unless it is `moving`, it has no slopes, which are most of the work."""
+        x = self.setup.typical(x)
+        if moving:
+            true, jacobian = self.setup.linearise(x)
+        else:
+            true, jacobian = (values := self.setup.expect(x)[0]), np.zeros((len(values), 0))
         true = true + _TINY
         slopes = jacobian[:, : self.setup.fission.model.evaluated.size] / true[:, None]
         values = (true[self.rows] / self.assumed) ** self.powers
@@ -58,12 +63,15 @@ class Standard:
     @classmethod
     def of(
         cls, rows: pd.DataFrame, fission_at: Callable[[Reaction, float], Fission], power: int = 1
-    ) -> Self:
-        reaction = Reaction.parse(rows["reaction"].iloc[0])
-        which = rows.groupby(["mass", "charge", "isomer"], sort=False, dropna=False).ngroup()
-        distinct = rows.assign(energy_mev=rows["energy_mev"].mean())[~which.duplicated()]
-        setup = Setup.of(distinct, partial(fission_at, reaction))
-        return cls(setup, which.to_numpy(), np.full(len(rows), float(power)))
+    ) -> list[Self]:
+        """One for each energy that the rows name. It has no power over the other rows."""
+        at, found = partial(fission_at, Reaction.parse(rows["reaction"].iloc[0])), []
+        for places in rows.groupby("energy_mev", dropna=False).indices.values():
+            own, which, powers = rows.iloc[places], np.zeros(len(rows), int), np.zeros(len(rows))
+            distinct = own.groupby(list(PRODUCT), sort=False, dropna=False).ngroup()
+            which[places], powers[places] = distinct, power
+            found.append(cls(Setup.of(own[~distinct.duplicated()], at), which, powers))
+        return found
 
 
 def is_ratio(rows: pd.DataFrame) -> bool:
@@ -95,10 +103,12 @@ def denominators(
         return []
     under = subject(rows, "denominator")
     if rows["quantity"].iloc[0] != R_VALUE:
-        return [Standard.of(under, fission_at)]
+        return Standard.of(under, fission_at)
     top = subject(rows, "numerator")
-    mixed = (under.assign(**top[list(own)]) for own in (CASE, PRODUCT))
-    return [*(Standard.of(own, fission_at) for own in mixed), Standard.of(under, fission_at, -1)]
+    in_case, of_product = (
+        Standard.of(under.assign(**top[list(own)]), fission_at) for own in (CASE, PRODUCT)
+    )
+    return in_case + of_product + Standard.of(under, fission_at, -1)
 
 
 def monitors(
@@ -113,8 +123,10 @@ def monitors(
     named = subject(rows, "monitor")
     if replace(Reaction.parse(named["reaction"].iloc[0]), isomer=False) not in measured:
         return []
-    standard, assumed = Standard.of(named, fission_at), rows["monitor_yield"].to_numpy(float)
-    true = standard.setup.expect(standard.setup.typical(np.zeros(0)))[0][standard.rows]
-    used = (assumed < _PLAUSIBLE * true) & (true < _PLAUSIBLE * assumed)
-    found = replace(standard, powers=1.0 * used, assumed=np.where(used, assumed, 1))
-    return [found] * bool(used.any())
+    assumed, found = rows["monitor_yield"].to_numpy(float), []
+    for own in Standard.of(named, fission_at):
+        true = own.setup.expect(own.setup.typical(np.zeros(0)))[0][own.rows]
+        used = (own.powers > 0) & (assumed < _PLAUSIBLE * true) & (true < _PLAUSIBLE * assumed)
+        if used.any():
+            found.append(replace(own, powers=1.0 * used, assumed=np.where(used, assumed, 1)))
+    return found

@@ -136,7 +136,8 @@ TERMS = (
     Term(SET, COUNTERS, "scale", "log scale", ONE, 0.006, "log ν"),
 
     Term(SHARED, ENERGIES, "mass resolution", "resolution", ONE, 0.15, "log u²", False),
-    Term(SHARED, ENERGIES, "energy resolution", "TKE blur", ONE, 6.0, "MeV²", False),
+    # No data tell a blur that all detectors share from the true width, so physics must bound it.
+    Term(SHARED, ENERGIES, "energy resolution", "TKE blur", ONE, 2.0, "MeV²", False),
     # Analyses that take one calibration from the literature share its error.
     Term(SHARED, ENERGIES, "standard", "TKE", ONE, 0.3, "MeV", False),
     Term(SHARED, ENERGIES, "Schmitt's standard", "TKE", Basis("calibration"), 2.0, "MeV", False),
@@ -148,9 +149,10 @@ TERMS = (
     Term(EXPERIMENT, ENERGIES, "mass resolution", "resolution", ONE, 0.4, "log u²"),
     Term(EXPERIMENT, ENERGIES, "energy resolution", "TKE blur", ONE, 12.0, "MeV²"),
     Term(EXPERIMENT, ENERGIES, "blur shape", "TKE blur", distance(6, growth=0.3), 6.0, "MeV²"),
-    # Cuts and Gaussian fits can also narrow a width, but not by much: these are not learned.
+    # Cuts and Gaussian fits can also narrow a width, but not a whole curve by much.
     Term(EXPERIMENT, ENERGIES, "width", "TKE variance", ONE, 4.0, "MeV²", False),
-    Term(EXPERIMENT, ENERGIES, "width shape", "TKE variance", distance(6, growth=0.3), 4.0, "MeV²", False),
+    # Without heavy tails, a few narrow points near symmetry would bound a whole curve.
+    Term(EXPERIMENT, ENERGIES, "width shape", "TKE variance", distance(6, growth=0.3), 4.0, "MeV²"),
     Term(SET, ENERGIES, "calibration", "TKE", ONE, 0.15, "MeV"),
     Term(SET, ENERGIES, "smooth", "TKE", distance(6, growth=0.4), 0.15, "MeV"),
     Term(SET, ENERGIES, "width", "TKE variance", ONE, 2.0, "MeV²"),
@@ -164,7 +166,9 @@ TERMS = (
     Term(EXPERIMENT, CHARGES, "elements", "log Y by Z", _ELEMENTS, 0.05, "log Y"),
     # A poor charge resolution washes the even–odd effect out.
     Term(EXPERIMENT, CHARGES, "even–odd", "log Y by Z", Basis("parity"), 0.03, "log Y"),
-    Term(EXPERIMENT, CHARGES, "states", "log spin", _EACH_CHAIN, 0.25, "log J"),
+    # A laboratory takes the same γ intensities for a pair of isomers on every target.
+    Term(APPARATUS, CHARGES, "states", "log spin", _EACH_CHAIN, 0.25, "log J"),
+    Term(EXPERIMENT, CHARGES, "states", "log spin", _EACH_CHAIN, 0.08, "log J"),
     Term(SET, CHARGES, "scale", "log scale", ONE, 0.02, "log Y"),
 )
 # fmt: on

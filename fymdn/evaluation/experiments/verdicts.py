@@ -91,13 +91,16 @@ def _level_and_shape(item: Observed, values: Array) -> Iterator[_Statistic]:
     departures = (item.scale(values) - item.scale(usual))[
         :, events >= min(_POPULATED, events.max())
     ]
-    unit = kind.unit if item.scale.knee is None else "in log Y"
+
+    def amount(away: float) -> str:
+        return f"{abs(away):.2g} {kind.unit}" if item.scale.knee is None else _amount(away)
+
     level, shape = _centred(departures.mean(1)), departures.std(1)
-    remark = f"its {kind.label} is {abs(level[0]):.2g} {unit} too {_side(level[0])}"
+    remark = f"its {kind.label} is {amount(level[0])} too {_side(level[0])}"
     yield _Statistic(kind.label, level, remark)
     if kind.axes and departures.shape[1] > 1:
         # A shape cannot be too good.
-        remark = f"the shape of its {kind.label} is off by {shape[0]:.2g} {unit}"
+        remark = f"the shape of its {kind.label} is {amount(shape[0])} off"
         yield _Statistic(f"shape of {kind.label}", _centred(shape).clip(0), remark)
 
 

@@ -169,14 +169,15 @@ def _nested(
     touched = np.zeros(len(scale), bool)
     for own in rows.values():
         touched[own.unknowns] = True
+    # Predictions need a system's coefficients in the end, even those that no set touches.
+    for places in problem.unknowns.of_system.values() if final else ():
+        touched[places] = True
     blocks = {}
     parts: dict[Path, list[Block | Rows]] = {path: [own] for path, own in rows.items()}
     for depth in (3, 2, 1, 0):
         for path in [path for path in parts if len(path) == depth]:
             index = problem.blocks.get(path, np.zeros(0, int))
-            # Predictions need a system's coefficients in the end, even those that no set touches.
-            index = index[touched[index] | (final and depth < 2)]
-            keep = final and depth < 3
+            index, keep = index[touched[index]], final and depth < 3
             blocks[path] = Block(index, scale[index], parts[path], keep, outer=depth < 2)
             if depth:
                 parts.setdefault(path[:-1], []).append(blocks[path])

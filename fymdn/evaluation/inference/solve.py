@@ -213,16 +213,18 @@ def _down(step: _Whitened, rows: Array, solution: Solution) -> None:
         # Any root of the same covariance serves, and a square one is far less work.
         covariance = rows[:, 1:] @ rows[:, 1:].T + _JITTER * np.eye(len(rows))
         rows = np.column_stack([rows[:, 0], np.linalg.cholesky(covariance)])
-    inner = rows - np.linalg.multi_dot([step.own, step.lever.T, step.own.T, rows])
-    response, inverse = step.own, step.inverse
+    response, lever, inverse = step.own, step.lever, step.inverse
 
-    def own() -> Array:
+    def unwhitened() -> Array:
+        return rows - np.linalg.multi_dot([response, lever.T, response.T, rows])
+
+    def own(inner: Array) -> Array:
         return part.scale[:, None] * np.hstack([-response.T @ inner, inverse.T])
 
-    _record(part, own(), solution)
+    _record(part, own(inner := unwhitened()), solution)
     if part.keep:
-        solution.kept[part] = Kept(lambda: own()[:, 1:], rows)
-    _share_out(step.below, np.hstack([inner, step.own @ step.inverse.T]), solution)
+        solution.kept[part] = Kept(lambda: own(unwhitened())[:, 1:], rows)
+    _share_out(step.below, np.hstack([inner, response @ inverse.T]), solution)
 
 
 def _record(block: Block, own: Array, solution: Solution) -> None:

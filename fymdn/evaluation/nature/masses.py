@@ -101,7 +101,7 @@ class MassYields:
         left = np.minimum(place.astype(int), len(_OFFSETS) - 2)
         both, part = np.column_stack([np.log(curves[0]), columns]), (place - left)[:, None]
         both = both[left] * (1 - part) + both[left + 1] * part if part.any() else both[left]
-        return both[:, 0], Effect(index, np.ascontiguousarray(both[:, 1:]))
+        return both[:, 0].copy(), Effect(index, np.ascontiguousarray(both[:, 1:]))
 
     @cached_property
     def _shares(self) -> tuple[Array, Effect]:

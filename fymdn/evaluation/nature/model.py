@@ -31,7 +31,7 @@ class Scission(NamedTuple):
     widths_mev: tuple[float, ...] = (9.0, 7.5, 7.5, 7.0)
     # The recoil from the neutrons blurs any measured TKE, and a typical detector adds to that.
     recoil_mev: float = 1.5
-    resolution_mev: float = 3.0
+    resolution_mev: float = 2.5
     # Otherwise the energy balance is that of the mean yields and neutrons, in every draw.
     balance_is_drawn: bool = True
     polarisation: float = 0.5  # charges that the light fragment has beyond its share

@@ -15,6 +15,7 @@ from fymdn.quantities import (
     MEAN_TKE,
     MOMENTS,
     OF_MASSES,
+    OF_NEUTRONS,
     PRE_NEUTRON,
     TKE,
     TKE_WIDTH,
@@ -104,7 +105,7 @@ def of_energies_and_charges(
     if lacking:
         notes.append(f"Not measured for {reaction}, so from the systematics: {', '.join(lacking)}.")
     if names := _latest(experiments, reaction, DISCREPANT, masses=False):
-        notes.append(f"The prior or the other data overruled {names}: discrepant.")
+        notes.append(f"The prior or the other data overruled {names} in kinetic energy or charge.")
     return (*notes, *_conflicts(experiments, reaction, masses=False))
 
 
@@ -118,7 +119,8 @@ def _conflicts(experiments: pd.DataFrame, reaction: Reaction, masses: bool) -> l
 
 def _latest(experiments: pd.DataFrame, reaction: Reaction, standing: str, masses: bool) -> str:
     judged = sources.on(experiments[experiments["latest"].astype(bool)], reaction)
-    chosen = (judged["standing"] == standing) & ((judged["measures"] == OF_MASSES) == masses)
+    of_masses = judged["measures"].isin([OF_MASSES, OF_NEUTRONS])
+    chosen = (judged["standing"] == standing) & (of_masses == masses)
     return ", ".join(judged.loc[chosen, "experiment"].unique()[:5])
 
 

@@ -118,7 +118,7 @@ def _dataset(subentry: Subentry, pointer: str, code: Code, *others: Code) -> pd.
     if products and code.product == "MASS":
         rows["instrument"] = _instrument(subentry, pointer, code.branch)
     # No detector does better than 0.5 u, so a smaller number is some other error of the mass.
-    blurred = rows["instrument"] == DETECTOR and quantity.measures == quantities.OF_MASSES
+    blurred = rows["instrument"] == DETECTOR and quantity.of_masses
     rows |= {
         "experiment": subentry.number[:5],
         "mass": mass,

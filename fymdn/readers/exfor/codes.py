@@ -73,7 +73,7 @@ def quantity_of(code: Code) -> tuple[str, dict[str, str | None]]:
     """The quantity that a term stands for, and the charge, mass and state that it names."""
     for name, quantity in quantities.QUANTITIES.items():
         if match := re.fullmatch(quantity.exfor, f"{code.product},{code.branch},{code.parameter}"):
-            sides = ("LF", "HF") if quantity.measures == quantities.OF_MASSES else ("LF+HF",)
+            sides = ("LF", "HF") if quantity.of_masses else ("LF+HF",)
             if code.particle not in ("", "FF", *sides):
                 raise Unusable(f"given for the particle {code.particle}")
             as_share = "FRC" in code.modifiers and code.product != "MASS"

@@ -21,7 +21,7 @@ def points(block: Block, series: Series, *, alone: bool) -> pd.DataFrame:
     if (moment := rows["quantity"].isin(quantities.MOMENTS)).any():
         rows.loc[moment, "uncertainty"] = block.with_errors(series.mass, "mass")[1][moment]
     blank = rows["yield"].isna() & ~moment
-    if QUANTITIES[series.quantity].measures == quantities.OF_MASSES and not block.is_saved:
+    if QUANTITIES[series.quantity].of_masses and not block.is_saved:
         # Subtracting a background leaves small negative yields, but hardly -1 or -999.
         whole, highest = rows["yield"] % 1 == 0, rows["yield"].max()
         marker = whole & (rows["yield"] < (-highest if whole[~blank].all() else 0))

@@ -11,7 +11,7 @@ from fymdn.evaluation.nature.bases import Reference
 from fymdn.quantities import POST_NEUTRON
 
 _TINY = 1e-200  # keeps a ratio finite where no fragment is
-_OWN_LAWS = ("polarisation", "log charge width", "log spin")
+_OWN_LAWS = ("polarisation", "log charge width")
 _BATCH = 100
 _ELEMENTS = np.arange(100.0)
 
@@ -54,7 +54,9 @@ def counted(setup: Setup, x: Array) -> Expected:
 
 
 def _yields(setup: Setup, x: Array) -> Expected:
-    fission, own = setup.fission, {law: setup.effect(law) for law in _OWN_LAWS}
+    # Only a set that tells states apart can err in their ratio.
+    laws = _OWN_LAWS + ("log spin",) * setup.names_states
+    fission, own = setup.fission, {law: setup.effect(law) for law in laws}
     after = setup.stage == POST_NEUTRON and "mass" in setup.kind.axes
     return (fission.products if after else fission.fragments)(x, own)
 
