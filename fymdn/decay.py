@@ -17,6 +17,7 @@ from fymdn.resources import cache_folder
 from fymdn.storage import replacing
 
 LIBRARY = "JEFF-4.0"
+NAME = ("charge", "mass", "isomer")  # of a state
 # The chart has these masses, and for each the charges around those of an actinide's fragments.
 MASSES, _REACH, _CHARGE_DENSITY = np.arange(20, 210), 8, 0.395
 WIDTH = 2 * _REACH + 1
@@ -74,7 +75,7 @@ class Decay:
         wanted = np.nan_to_num([charges, masses, isomers])
         found = self.grounds[place(*wanted[:2])] + wanted[2].astype(int)
         own = self.states[found.clip(0, len(self.states) - 1)]
-        return np.where((wanted == [own[c] for c in _NAME]).all(0), found, -1)
+        return np.where((wanted == [own[c] for c in NAME]).all(0), found, -1)
 
     def shares(self, spins: Array) -> tuple[Array, Array]:
         """Of its nuclide's yield, for each state that is `split`, and the slope in log spin.
@@ -127,7 +128,7 @@ class Decay:
 
     @cached_property
     def names(self) -> np.ndarray:
-        return np.array([nuclides.name(*own) for own in self.states[list(_NAME)].tolist()], object)
+        return np.array([nuclides.name(*own) for own in self.states[list(NAME)].tolist()], object)
 
     def counting(
         self, charges: Array, masses: Array, isomers: Array, cumulative: bool
@@ -191,9 +192,8 @@ def library() -> Decay:
     return decay
 
 
-_NAME = ("charge", "mass", "isomer")
 _NUMBERS = ("spin", "half_life_s", "beta_mev", "gamma_mev", "beta_error_mev", "gamma_error_mev")
-_STATE = [*((c, int) for c in _NAME), ("listed", bool), *((c, float) for c in _NUMBERS)]
+_STATE = [*((c, int) for c in NAME), ("listed", bool), *((c, float) for c in _NUMBERS)]
 _BRANCH = [
     ("parent", int),
     ("daughter", int),

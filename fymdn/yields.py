@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fymdn.checks import Array, finite_array, whole_number
+from fymdn.digits import plus_minus, with_unit
 from fymdn.quantities import PRE_NEUTRON
 from fymdn.reactions import Reaction, describe
 
@@ -71,9 +72,27 @@ class DrawnMoments:
         return np.cov(self.moment_draws.T, ddof=0)
 
 
-class Value(NamedTuple):
+class _Pair(NamedTuple):
     value: float
     error: float
+
+
+class Value(_Pair):
+    """`(value, error)`, shown with its `unit` and the digits that its error supports.
+
+    >>> Value(170.93712, 0.3412, "MeV")
+    170.94 ± 0.34 MeV
+    """
+
+    unit: str
+
+    def __new__(cls, value: Any, error: Any, unit: str = "") -> Self:
+        self = super().__new__(cls, float(value), float(error))
+        self.unit = unit
+        return self
+
+    def __repr__(self) -> str:
+        return with_unit(plus_minus(*self), self.unit).replace("\N{NBSP}", " ")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -139,7 +158,7 @@ class Yields:
     def nubar(self) -> Value:
         """The mean number of prompt neutrons of a fission, with those emitted before it."""
         draws = self.evaluated("nubar").neutron_draws[1]
-        return Value(float(draws.mean()), float(draws.std()))
+        return Value(draws.mean(), draws.std(), "neutrons")
 
     @property
     def neutrons(self) -> pd.DataFrame:
@@ -208,7 +227,9 @@ class Yields:
         return self._curves.sample(whole_number("n", n), rng)[:, self._rows]
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """The central interval (low, high) at each mass, per fission, from 10,000 drawn curves.
+        """The central interval (low, high) at each mass, per fission.
+
+        It comes from 10,000 drawn curves or, for an evaluation, from those behind its covariance.
 
         Args:
             level: The probability inside it: 0.95 for 95%.
@@ -351,7 +372,9 @@ class Yields:
 
     @cached_property
     def _sorted_draws(self) -> Array:
-        return np.sort(self.sample(INTERVAL_DRAWS), axis=0)
+        if self.spread == "samples":
+            return np.sort(self.sample(INTERVAL_DRAWS), axis=0)
+        return np.sort(self.evaluated("this").moment_draws[:, self._rows], axis=0)
 
 
 def _checked_resolution(resolution: float | None) -> float | None:

@@ -17,6 +17,7 @@ from fymdn.reactions import THERMAL_MEV
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+CONVERGENCE = ROOT / "notebooks" / "01_convergence.ipynb"
 QUICK = ["-p", "sizes", "[5, 50]", "-p", "deltas", "[1e-1]", "-p", "seeds", "2"]
 
 
@@ -59,14 +60,14 @@ def test_a_wheel_reproduces_outside_the_checkout(tmp_path):
 
 
 def test_plain_papermill_works_from_any_folder(tmp_path):
-    run = python("-m", "papermill", NOTEBOOKS[0], "out.ipynb", *QUICK, cwd=tmp_path)
+    run = python("-m", "papermill", CONVERGENCE, "out.ipynb", *QUICK, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert "8 of 8 fits converged" in printed(tmp_path / "out.ipynb")
     assert (tmp_path / "figures" / "fig1_convergence.png").exists()
 
 
 def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
-    run = python("-m", "papermill", NOTEBOOKS[0], "out.ipynb", "-p", "seedz", "2", cwd=tmp_path)
+    run = python("-m", "papermill", CONVERGENCE, "out.ipynb", "-p", "seedz", "2", cwd=tmp_path)
     assert run.returncode != 0
     assert "Did you mean 'seeds'? Valid parameters: deltas" in run.stderr
 
@@ -80,7 +81,7 @@ def test_a_failed_cell_keeps_the_partial_notebook(tmp_path, capsys):
 def test_nbval_goes_red_when_a_model_parameter_changes(tmp_path):
     for folder in ("fymdn", "data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    notebook = nbformat.read(NOTEBOOKS[0], 4)
+    notebook = nbformat.read(CONVERGENCE, 4)
     checked = ["nbval-check-output" in cell.metadata.get("tags", []) for cell in notebook.cells]
     del notebook.cells[checked.index(True) + 1 :]
     nbformat.write(notebook, tmp_path / "start.ipynb")
@@ -95,10 +96,10 @@ def test_nbval_goes_red_when_a_model_parameter_changes(tmp_path):
 
 
 def test_a_source_notebook_is_never_overwritten(tmp_path, capsys):
-    copy = Path(shutil.copy(NOTEBOOKS[0], tmp_path))
+    copy = Path(shutil.copy(CONVERGENCE, tmp_path))
     assert main(["reproduce", "01", "--out", str(tmp_path)]) == 1
     assert "is a source notebook" in capsys.readouterr().err
-    assert copy.read_bytes() == NOTEBOOKS[0].read_bytes()
+    assert copy.read_bytes() == CONVERGENCE.read_bytes()
 
 
 @pytest.mark.parametrize(

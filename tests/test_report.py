@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from made_up_exfor import entry
 
 import fymdn
-from fymdn import catalogue, export, plots, quantities, references
+from fymdn import catalogue, digits, export, plots, quantities, references
 from fymdn.cli import main
 from fymdn.evaluation import sources
 from fymdn.evaluation.evaluate import resolved
@@ -19,7 +19,7 @@ from fymdn.resources import beside_notebooks
 
 report = beside_notebooks("report")
 figures, panels = (beside_notebooks(f"report.{name}") for name in ("figures", "panels"))
-U, CM = "U-235(n,f)", "Cm-245(n,f)"
+U, CM, NEW = "U-235(n,f)", "Cm-245(n,f)", "Cm-247(n,f)"
 HOSTILE = '=1+1 <script>alert("$x^$")</script>'
 
 
@@ -106,7 +106,7 @@ def test_products_and_neutrons_meet_their_own_curves(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "write_yamodel", lambda *_: None)
     products = measured("chains", 2.53e-8, stage="post-neutron")
     neutrons = products.assign(dataset="nu", stage="pre-neutron", quantity="neutrons")
-    neutrons["yield"] = fymdn.predict(CM, "thermal", products["mass"]).neutrons["neutrons"]
+    neutrons["yield"] = fymdn.shipped().expected(neutrons)["expected"]
     run = run_on(pd.concat([products, neutrons.assign(uncertainty=0.1)], ignore_index=True))
     chains, nu, _ = figures.of_case(run.cases[0])
     assert "Von Gunten 1967" in legend_of(chains)
@@ -119,21 +119,94 @@ def test_products_and_neutrons_meet_their_own_curves(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("*_post-neutron_*.csv"))) == 3
 
 
-def test_single_values_get_a_table(tmp_path):
-    row = {"dataset": "mean", "reaction": "Am-241(nth,f)", "quantity": "mean_heavy_mass"}
-    run = run_on(pd.DataFrame([row | {"mass": 140.1, "uncertainty": 0.3}]))
-    results = report.sections.results(run, str(tmp_path))
-    assert re.search(r"mean heavy mass \(u\)140.10 ± 0.301[34]\d\.\d", words(results))
-    assert results.count("<figure>") == 1
+def made_up(quantity, factor=1.0, **columns):
+    """What the prior expects, times a factor, with 1% errors."""
+    own, labels = quantities.QUANTITIES[quantity], {"reaction": NEW, "energy_mev": 2.0}
+    axes = {"mass": [134, 140, 144], "charge": [52, 54, 56]}
+    labels |= {"dataset": "mine", "quantity": quantity, "stage": own.stage, "yield": 1.0}
+    labels |= {"mass": [120.0 if own.column == "mass" else np.nan]}
+    labels |= {name: axes[name] for name in own.axes} | columns
+    size = max(np.size(value) for value in labels.values())
+    table = pd.DataFrame({name: np.resize(value, size) for name, value in labels.items()})
+    values = factor * fymdn.shipped().expected(table)["expected"]
+    return table.assign(**{"yield": np.nan, own.column: values, "uncertainty": values / 100})
 
 
-def test_kinetic_energies_get_a_figure_and_a_line_for_cgmf(tmp_path, monkeypatch):
+DETAILS = {
+    "isomeric_ratio": {
+        "mass": [133, 135],
+        "charge": [52, 54],
+        "isomer": 1,
+        "denominator_isomer": 0,
+    },
+    "yield_ratio": {"denominator_mass": 99},
+    "r_value": {
+        "denominator_mass": 99,
+        "denominator_reaction": U,
+        "denominator_energy_mev": 2.53e-8,
+    },
+    "nubar_ratio": {"denominator_reaction": "Cf-252(sf)"},
+    "nubar": {"energy_mev": [1.0, 2.0, 3.0]},
+    "element_yield": {"charge": [50, 52, 54, 56, 58]},
+}
+
+
+@pytest.mark.parametrize("quantity", quantities.QUANTITIES)
+def test_every_quantity_has_words_a_row_a_figure_and_a_source(quantity):
+    run = run_on(table := made_up(quantity, 1.01, **DETAILS.get(quantity, {})))
+    (compared,) = report.comparisons.of(case := run.shown[0])
+    label, row = quantities.QUANTITIES[quantity].label, compared.telling
+    before, after = (own.expected(table)["expected"] for own in (fymdn.shipped(), run.model))
+    np.testing.assert_allclose(compared.rows[["before", "after"]].T, [before, after], rtol=1e-6)
+
+    said = words(report.sections.opening(run))
+    assert re.search(rf"{re.escape(label)} .* error (fell|rose|did not)", said, re.I)
+    cells = words(report.changes.as_measured(case))
+    for time in ("before", "after"):
+        value = compared.unit[0] * row[[time, f"{time}_error"]]
+        assert words(digits.plus_minus(*value)) in cells
+    assert {"mine", "before, with 95%"} <= set(legend_of(next(figures.of_case(case))))
+    assert f"mine. {label}".lower() in words(report.sections.sources(run)).lower().replace(
+        "pre-neutron yields", "y(a)"
+    )
+    assert not re.search(
+        r"[a-z]_[a-z]|\bnan\b", said + cells + words(report.sections.verdicts(run))
+    )
+
+
+def test_one_card_has_a_verdict_for_each_part(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "write_yamodel", lambda *_: None)
-    row = {"dataset": "mine", "reaction": "Cm-246(sf)", "quantity": quantities.MEAN_TKE}
-    run = run_on(pd.DataFrame([row | {"mass": np.nan, "yield": 184.0, "uncertainty": 0.5}]))
-    assert "Kinetic energies and charges" in words(report.sections.results(run, str(tmp_path)))
-    assert "TKE calibration" in words(report.sections.verdicts(run))
-    assert "Cm-246_sf_tkemodel.dat" in words(report.files.write(run, str(tmp_path)))
+    energies = made_up("tke", 0.92, mass=np.arange(125, 156), dataset="energies")
+    parts = [measured("masses", reaction=NEW), energies, made_up("nubar", dataset="neutrons")]
+    run = run_on(pd.concat(parts, ignore_index=True).assign(experiment="ours"))
+    cards = report.sections.verdicts(run)
+    assert cards.count('class="verdict') == 1
+    for verdict in ("TKE(A) of {}. Discrepant", "Y(A) of {}. Agrees", "number of {}. Agrees"):
+        assert verdict.format(NEW) in words(cards)
+    said = words(report.sections.opening(run))
+    assert re.search("the kinetic energies are discrepant.*; the [^;]*mass yields[^;]* agree", said)
+    assert "the mean TKE is" in said
+    assert "Cm-247_nf_tkemodel.dat" in words(report.files.write(run, str(tmp_path), draws=2))
+
+
+def test_nuclides_get_their_pulls_by_name():
+    table = made_up("independent_yield", [1, 1.5, 1])
+    page = BeautifulSoup(report.changes.as_measured(run_on(table).shown[0]), "html.parser")
+    pulls = {
+        cell.parent.th.get_text(): float(cell.get_text().replace("−", "-"))
+        for cell in page.select("td[data-heading=Pull]")
+    }
+    assert list(pulls) == ["Te-134", "Xe-140", "Ba-144"]
+    assert max(pulls, key=pulls.get) == "Xe-140"
+
+
+def test_what_was_not_used_is_said_at_the_top():
+    table = pd.concat([measured("mine"), made_up("tke", dataset="energies")], ignore_index=True)
+    run = run_on(table, None)
+    said = words(report.sections.opening(run))
+    assert "energies: kinetic energies and charges need a prior" in said
+    assert "new data" not in said
+    assert "energies" not in words(report.sections.data(run))
 
 
 def test_a_point_beyond_an_axis_leaves_a_marker():

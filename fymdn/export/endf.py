@@ -26,7 +26,6 @@ _FIRST_MASSES = {90: 227, 91: 229, 92: 234, 93: 230, 94: 235, 95: 235, 96: 240, 
 _LINEAR = 2  # ENDF's law between energies, which keeps the sums
 _NEUTRON_MEV = 939.56542
 _LEAST_CORRELATED = 1e-7  # smaller yields are left out of the covariance files
-_NAME = ["charge", "mass", "isomer"]
 
 
 def default_energies(reaction: Reaction) -> list[float]:
@@ -69,7 +68,7 @@ def write_endf(
     energies, library = sorted(cases), decay.library()
     products = [model.products(reaction, cases[energy]) for energy in energies]
     both = [(own.independent, own.cumulative) for own in products]
-    states = [library.find(*own[_NAME].to_numpy(float).T) for own, _ in both]
+    states = [library.find(*own[list(decay.NAME)].to_numpy(float).T) for own, _ in both]
 
     def write(path: Path, yields: Sequence[Sequence[Array]], remark: str) -> Path:
         lists = [

@@ -20,7 +20,7 @@ from traitlets.config import Config
 from fymdn.notebook import figures, parameters
 from fymdn.resources import bundled
 
-PAPER_NOTEBOOKS = 5
+PAPER_NOTEBOOKS = slice(1, 6)
 # The longest path of a Unix socket is 103 bytes on macOS. Jupyter adds a number to ours.
 _SOCKET_PATH_BYTES = 100
 
@@ -62,7 +62,7 @@ def find(names: Sequence[str], everything: bool = False) -> list[Path]:
         found.append(matches[0])
     if found and everything:
         raise ValueError("name some notebooks or pass --all, not both")
-    return found or (known if everything else known[:PAPER_NOTEBOOKS])
+    return found or (known if everything else known[PAPER_NOTEBOOKS])
 
 
 def defaults(notebook: Path) -> dict[str, Any]:

@@ -28,11 +28,14 @@ class Heat(NamedTuple):
 
 def drawn_ratios(normal: Array) -> Array:
     """Branching ratios from (branches, draws) normal numbers. Each parent's still sum to 1."""
-    branches, count = decay.library().branches, len(normal)
-    spread = (branches["error"] / branches["ratio"]).clip(0, 1)[:, None]
-    drawn = branches["ratio"][:, None] * np.exp(spread * normal - spread**2 / 2)
+    every = decay.library().branches
+    doubted = np.isin(every["parent"], every["parent"][(every["error"] > 0) & (every["ratio"] < 1)])
+    branches, ratios = every[doubted], np.repeat(every["ratio"][:, None], normal.shape[1], 1)
+    spread, count = (branches["error"] / branches["ratio"]).clip(0, 1)[:, None], len(branches)
+    drawn = branches["ratio"][:, None] * np.exp(spread * normal[doubted] - spread**2 / 2)
     siblings = csr_array((np.ones(count), (branches["parent"], np.arange(count))))
-    return drawn / (siblings @ drawn)[branches["parent"]]
+    ratios[doubted] = drawn / (siblings @ drawn)[branches["parent"]]
+    return ratios
 
 
 def cumulative(independent: Array, ratios: Array) -> Array:

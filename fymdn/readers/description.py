@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from fymdn.digits import count
 from fymdn.reactions import Reaction, describe
 
 
@@ -17,7 +18,7 @@ def line(name: str, table: pd.DataFrame, uses: Sequence[str], notes: Sequence[st
             else f"{reaction} at {len(energies)} energies"
         )
     parts = [
-        f"{_count(len(sets), 'set')} ({_some(list(sets), ', ')}), {_count(len(table), 'point')}",
+        f"{count(len(sets), 'set')} ({_some(list(sets), ', ')}), {count(len(table), 'point')}",
         _some(systems, ", "),
         " and ".join(table["stage"].unique()),
         _some(uses, ", ", 15),
@@ -26,10 +27,6 @@ def line(name: str, table: pd.DataFrame, uses: Sequence[str], notes: Sequence[st
         short = [note.removeprefix(f"{name}, ") for note in notes]
         parts.append(f"left out or repaired: {_some(short, '; ')}")
     return f"{name}: {'; '.join(parts)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _some(items: Sequence[str], separator: str, most: int = 4) -> str:

@@ -1,8 +1,9 @@
 """The report's figures. Each has only the panels for which there is something to show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +11,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fymdn import plots, quantities, references
+from fymdn.checks import Array
+from fymdn.evaluation.results.figures import along_label, axis_label
 from fymdn.reactions import Reaction
 from fymdn.yields import Yields
 
+from . import comparisons
+from .comparisons import Comparison
 from .panels import Band, Panel, Points, draw_points, plain_log_axis, ratio_axis
-from .run import Case, Run, predicted
+from .run import Case, spread_over
 
 _DRAWS = 1500
 _FAINTEST = 2e-5  # yield at which a curve is still drawn, unless there are points beyond
 _MOST_NAMED, _MOST_COLOURED = 14, 12  # earlier experiments, and given sets
+_MOST_TICKS, _MOST_LINEAR = 14, 30  # values that span more get a log scale
 # Filled triangles are kept for the points beyond an axis.
 _MARKERS, _EARLIER_MARKERS = "osDPXph*", "x+12s34oDph*<>"
 _BEFORE, _AFTER = "before, with 95%", "evaluated, with 95%"
@@ -40,40 +46,12 @@ class Plot(NamedTuple):
 
 
 def of_case(case: Case) -> Iterator[Plot]:
-    for quantity, stage, instrument in case.measured.itertuples(index=False):
-        if quantity == quantities.YIELD and (stage, instrument) in _VIEWS:
-            yield _measured(case, stage, instrument)
-    for quantity in (quantities.NEUTRONS, quantities.PAIR_NEUTRONS):
-        if quantity in set(case.measured["quantity"]):
-            yield _neutrons(case, quantity)
-    yield _emitted(case)
-
-
-def of_reaction(run: Run, reaction: str) -> Iterator[Plot]:
-    """ν̄ against energy, if it was given at several."""
-    rows = run.rows[(run.rows["reaction"] == reaction) & (run.rows["quantity"] == quantities.NUBAR)]
-    if rows["energy_mev"].round(3).nunique() < 2:
-        return
-    energies = np.linspace(rows["energy_mev"].min(), rows["energy_mev"].max(), 9)
-    bands = []
-    for model in (run.model, run.prior)[: 1 + run.changes(reaction)]:
-        found = [y.nubar for energy in energies if (y := predicted(model, reaction, energy))]
-        if len(found) == len(energies):
-            mean, error = np.transpose(found)
-            bands.append(Band(energies, mean, mean - 1.96 * error, mean + 1.96 * error))
-    sets = run.earlier_sets(reaction)
-    inside = sets["energy_mev"].between(energies[0] - 0.2, energies[-1] + 0.2)
-    old = run.earlier_points(sets[inside & (sets["quantity"] == quantities.NUBAR)])
-    groups = _groups(*(own.assign(mass=own["energy_mev"]) for own in (rows, old)))
-
-    def panel(ax: Axes) -> None:
-        _draw_bands(ax, bands)
-        values = np.concatenate([rows["yield"], *(band.mean for band in bands)])
-        draw_points(ax, groups, (values.min() - 0.3, values.max() + 0.3))
-        ax.set(xlabel="Neutron energy (MeV)", ylabel="Prompt neutrons a fission")
-
-    caption = "Earlier experiments are grey." if len(old) else ""
-    yield Plot(f"{reaction}: prompt neutrons", caption, [panel])
+    for own in comparisons.of(case):
+        view = own.kind["stage"], own.kind["instrument"]
+        is_curve = own.kind["quantity"] == quantities.YIELD and view in _VIEWS
+        yield _measured(case, *view) if is_curve else _compared(own)
+    if quantities.OF_MASSES in comparisons.parts(case):
+        yield _emitted(case)
 
 
 def _emitted(case: Case) -> Plot:
@@ -112,7 +90,7 @@ def _emitted(case: Case) -> Plot:
 
 def _measured(case: Case, stage: str, instrument: str) -> Plot:
     kind = {"quantity": quantities.YIELD, "stage": stage, "instrument": instrument}
-    rows, old = _of_kind(case.rows, kind), case.earlier(**kind)
+    rows, old = comparisons.of_kind(case.rows, kind), case.earlier(**kind)
     resolution, stated = None, rows["resolution"].unique()
     if instrument == quantities.SEPARATOR:
         resolution = 0.0
@@ -146,7 +124,9 @@ def _measured(case: Case, stage: str, instrument: str) -> Plot:
         expected = bands[0].at(own["mass"])
         logs = np.log((own["yield"] / expected)[(own["yield"] > 0) & (expected > 1e-4)])
         reach = np.clip(1.15 * np.exp(max([0, *np.abs(logs)])), 1.5, 20)
-        draw_points(ax, [group.over(bands[0]) for group in groups], ratio_axis(ax, reach))
+        draw_points(
+            ax, [_seen(g, lambda x, y: y / bands[0].at(x)) for g in groups], ratio_axis(ax, reach)
+        )
         ax.set(xlabel=plots.MASS_LABEL, ylabel="Measured / evaluated", xlim=span)
 
     def pulls(ax: Axes) -> None:
@@ -162,7 +142,7 @@ def _measured(case: Case, stage: str, instrument: str) -> Plot:
     if (pd.concat([rows, old])["rescaled"]).any():
         caption += " Relative yields are scaled to the curve."
     if has_pulls:
-        caption += " A pull is what an experiment's own terms leave unexplained; grey is ±2."
+        caption += " The grey band of the pulls is ±2."
     return Plot(
         f"{case.after().label}: {_VIEWS[stage, instrument]}",
         caption,
@@ -170,29 +150,95 @@ def _measured(case: Case, stage: str, instrument: str) -> Plot:
     )
 
 
-def _neutrons(case: Case, quantity: str) -> Plot:
-    rows, old = _of_kind(case.rows, {"quantity": quantity}), case.earlier(quantity=quantity)
-    after, pair = case.after(), quantity == quantities.PAIR_NEUTRONS
-    masses, shown = after.masses, after.mean > _FAINTEST
-    partners = masses.searchsorted(Reaction.parse(case.reaction).compound_mass - masses[shown])
-    bands = []
-    for y in filter(None, (after, case.before())):
-        each = y.evaluated("ν(A)").neutron_draws[0]
-        draws = each[:, shown] + pair * each[:, partners]
-        bands.append(Band.of(masses[shown], draws.mean(0), draws))
-    top = 1.3 * max([bands[0].high.max(), *rows["yield"].quantile([0.9]).dropna()])
+def _compared(own: Comparison) -> Plot:
+    """Any quantity: its values, and the same against the evaluated ones."""
+    curve, old = own.curve, own.old[own.old["scale"] != "relative"]
+    places, evaluated = curve["place"].to_numpy(float), curve["after"].to_numpy(float)
+    rows = own.own if own.along == "energy_mev" else own.rows  # of which a table has only some
+    if own.given.empty:  # the rows are those taken out
+        old, rows = pd.concat([rows, old[~old["gone"]]]), rows[:0]
+    margin = max(0.03 * np.ptp(places), 0.0 if own.along else 0.6)
+    span = places[0] - margin, places[-1] + margin
+    rows, old = (_placed(own, table, curve) for table in (rows, old))
+    old = old[old["mass"].between(*span)]
+    groups = _groups(rows, old)
+    if not own.along:  # side by side, as they would hide each other
+        offsets = np.linspace(-0.35, 0.35, len(groups) + 2)[1:-1]
+        groups = [group.moved(by) for group, by in zip(groups, offsets, strict=True)]
+    bands = [_linear_band(own, curve, time) for time in own.times[::-1] if time in curve]
+    chosen = rows if len(rows) else old[old["gone"]]
 
-    def panel(ax: Axes) -> None:
-        _draw_bands(ax, bands)
-        draw_points(ax, _groups(rows, old), (0, top))
-        ax.set(xlabel=plots.MASS_LABEL, ylabel=f"Neutrons from {'both' if pair else 'a fragment'}")
+    def reference(x: Any) -> Array:
+        return np.interp(x if own.along else np.round(x), places, evaluated)
 
-    caption = "The curves are as emitted. A detector's resolution rounds off their teeth. "
-    return Plot(f"{after.label}: prompt neutrons", caption + _on_earlier(case, old), [panel])
+    def panel(ax: Axes, against: bool) -> None:
+        def seen(x: Any, values: Any) -> Any:
+            if not against:
+                return values
+            return values / reference(x) if own.is_positive else values - reference(x)
+
+        shown = [Band(b.x, *(seen(b.x, edge) for edge in b[1:])) for b in bands]
+        values = seen(chosen["mass"], chosen["yield"]).to_numpy(float)
+        reach = np.r_[np.ravel([band[1:] for band in shown]), values]
+        _draw_bands(ax, shown)
+        label = axis_label(own.kind["quantity"])
+        if against and own.is_positive:
+            logs = np.abs(np.log(reach[reach > 0]))
+            limits = ratio_axis(ax, np.exp(1.2 * np.quantile(logs, 0.98)).clip(1.02, 20))
+            label = "Over the evaluated"
+        elif own.is_positive and evaluated.max() > _MOST_LINEAR * evaluated.min() and not own.along:
+            ax.set_yscale("log")
+            limits = evaluated.min() / 5, np.nanmax(reach) * 2
+        else:
+            low, high = np.nanquantile(reach, [0.01, 0.99] if against else [0, 1])
+            limits = low - 0.2 * (high - low), high + 0.2 * (high - low)
+            label = f"Less the evaluated ({own.quantity.unit})" if against else label
+        draw_points(ax, [_seen(group, seen) for group in groups], limits)
+        ax.set(xlim=span, ylabel=label)
+        if own.along:
+            ax.set_xlabel(along_label(own.along, own.kind["stage"]))
+        else:
+            ticks = spread_over(range(len(curve)), _MOST_TICKS)
+            names = [fill(curve["name"].iloc[i], 16) for i in ticks]
+            ax.set_xticks(ticks, names, rotation=90 * (len(ticks) > 2))
+
+    caption = "The evaluation is as a typical experiment of this kind would see it. "
+    caption += _on_earlier(own.case, old, bool(own.quantity.axes))
+    panels = [partial(panel, against=against) for against in (False, True)[: 1 + (len(curve) > 1)]]
+    return Plot(f"{own.where}: {own.label}", caption, panels)
+
+
+def _placed(own: Comparison, rows: pd.DataFrame, curve: pd.DataFrame) -> pd.DataFrame:
+    """With their value as `yield`, and as `mass` their place on the x axis, if they have one."""
+    rows = rows.assign(**{"yield": rows[own.quantity.column]})
+    if own.along:
+        return rows.assign(mass=rows.get(own.along, np.nan))
+    places = dict(zip(curve["name"], curve["place"], strict=True))
+    return rows.assign(mass=np.array([places.get(name, np.nan) for name in own.names(rows)], float))
+
+
+def _linear_band(own: Comparison, curve: pd.DataFrame, time: str) -> Band:
+    """From the first-order errors. Named values get a box each."""
+    x, mean, reach = curve[["place", time, f"{time}_error"]].to_numpy(float).T * [[1], [1], [1.96]]
+    if not own.along:
+        x, (mean, reach) = (
+            np.ravel(x[:, None] + [-0.42, 0.42, np.nan]),
+            np.repeat([mean, reach], 3, 1),
+        )
+    if not own.is_positive:
+        return Band(x, mean, mean - reach, mean + reach)
+    factor = np.exp((reach / mean).clip(0, 5))
+    return Band(x, mean, mean / factor, mean * factor)
+
+
+def _seen(group: Points, seen: Callable[[Any, Any], Any]) -> Points:
+    x, values, errors = (group.rows[c].astype(float) for c in ("mass", "yield", "uncertainty"))
+    moved = {"yield": seen(x, values), "uncertainty": seen(x, values + errors) - seen(x, values)}
+    return group._replace(rows=group.rows.assign(**moved))
 
 
 def _band(y: Yields) -> Band:
-    return Band.of(y.masses, y.mean, y.sample(_DRAWS))
+    return Band(y.masses.astype(float), y.mean, *y.interval(0.95))
 
 
 def _draw_bands(ax: Axes, bands: Sequence[Band], scatter: Band | None = None) -> None:
@@ -204,10 +250,6 @@ def _draw_bands(ax: Axes, bands: Sequence[Band], scatter: Band | None = None) ->
     for band in bands[:1]:
         band.fill(ax, "k")
         ax.plot(band.x, band.mean, "k", lw=1.2, zorder=3, label=_AFTER)
-
-
-def _of_kind(rows: pd.DataFrame, kind: dict[str, str]) -> pd.DataFrame:
-    return rows[(rows[list(kind)] == pd.Series(kind)).all(axis=1)]
 
 
 def _on_scale(rows: pd.DataFrame, curve: Band) -> pd.DataFrame:
@@ -247,12 +289,13 @@ def _groups(rows: pd.DataFrame, old: pd.DataFrame) -> list[Points]:
     return groups
 
 
-def _on_earlier(case: Case, old: pd.DataFrame) -> str:
+def _on_earlier(case: Case, old: pd.DataFrame, one_energy: bool = True) -> str:
     if case.run.prior.sets.empty:
         return ""
-    near = "" if Reaction.parse(case.reaction).spontaneous else f" within {case.reach_mev:g} MeV"
+    induced = not Reaction.parse(case.reaction).spontaneous
+    near = f" within {case.reach_mev:g} MeV" * (induced and one_energy)
     if old.empty:
-        return f"The prior has no other data of this kind{near}."
+        return f"The prior has no other such points{near}."
     text = f"Earlier experiments{near} are grey." * (not old["gone"].all())
     if old["sketched"].any():
         text += (

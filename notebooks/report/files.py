@@ -1,12 +1,12 @@
 """The files that go with a report."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from fymdn import export
+from fymdn import digits, export
 from fymdn.export.tables import file_stem
-from fymdn.quantities import ENERGIES_AND_CHARGES
+from fymdn.quantities import KINETIC
 
-from . import digits
 from .markup import Html, bullets, joined, tag
 from .run import Run, spread_over
 
@@ -41,15 +41,11 @@ def write(run: Run, out: str, draws: int = 1000) -> Html:
                 f"{line.worst_residual:.2g} at most."
             )
             items.append(_item(what, Path(f"{file_stem(reaction)}_yamodel.dat")))
-        if (
-            run.rows.loc[run.rows["reaction"] == reaction, "quantity"]
-            .isin(ENERGIES_AND_CHARGES)
-            .any()
-        ):
+        if run.rows.loc[run.rows["reaction"] == reaction, "quantity"].isin(KINETIC).any():
             export.write_tkemodel(run.model, reaction, out)
             path = Path(f"{file_stem(reaction)}_tkemodel.dat")
             items.append(_item(f"CGMF's kinetic energies for {reaction}.", path))
-        path = export.write_bibtex(cases[0].after(), out)
+        path = export.write_bibtex(replace(cases[0].after(), sources=run.sources(reaction)), out)
         items.append(_item(f"The sources for {reaction}, as BibTeX.", path))
 
     tables = {"experiments.csv": run.experiments, "findings.csv": run.model.findings}

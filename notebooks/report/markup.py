@@ -5,8 +5,10 @@ from html import escape
 
 from matplotlib.figure import Figure
 
+from fymdn.digits import count
 from fymdn.drawing import png
 
+MOST_UNFOLDED = 12
 _PHONE = "(max-width: 640px)"
 
 
@@ -42,6 +44,12 @@ def bullets(items: Iterable[str]) -> Html:
 
 def folded(summary: str, *children: str) -> Html:
     return tag("details", tag("summary", summary), *children)
+
+
+def listed(items: Sequence[str], noun: str, most: int = MOST_UNFOLDED) -> Html:
+    """Bullets, of which all beyond the first few are folded away."""
+    more = folded(count(len(items) - most, f"more {noun}"), bullets(items[most:]))
+    return joined([bullets(items[:most]), more]) if len(items) > most + 1 else bullets(items)
 
 
 def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:

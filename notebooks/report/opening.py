@@ -1,17 +1,20 @@
-"""The report's title, and its result in three sentences."""
+"""The report's title, its result in a few sentences, and what it did not use."""
 
 import hashlib
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from fymdn import digits, quantities
 from fymdn.evaluation.experiments.verdicts import AGREES, CONFLICTING, DISCREPANT, UNJUDGED, USABLE
 
-from . import changes, digits
-from .markup import Html, joined, tag
-from .run import Run
+from . import changes, comparisons, findings
+from .markup import Html, bullets, joined, listed, tag
+from .run import PARTS, Run
 
-_STANDINGS = {
+_MOST_UNUSED = 5
+# From the worst to the best, for one subject and for several.
+STANDINGS = {
     CONFLICTING: (
         "conflicts with the rest, at full weight",
         "conflict with the rest, at full weight",
@@ -27,14 +30,25 @@ def opening(run: Run) -> Html:
     style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
     reactions = digits.some(run.reactions, 3)
     made = f"{datetime.now(UTC):%Y-%m-%d} · fymdn {_version()} · {_inputs(run)}"
-    return joined(
-        [
-            tag("style", style),
-            tag("h1", f"Evaluated mass yields of {reactions}"),
-            tag("p", made, class_="aside"),
-            tag("p", " ".join([_done(run), _found(run), _judged(run)]).strip(), class_="result"),
-        ]
-    )
+    names = {*run.rows["quantity"], *run.removed["quantity"]}
+    touched = {quantities.QUANTITIES[name].part for name in names}
+    what = digits.some([words for part, words in PARTS.items() if part in touched])
+    first = {own.label: own for case in run.shown[::-1] for own in comparisons.of(case)[::-1]}
+    result = [
+        tag("p", " ".join([_done(run), _judged(run)]).strip()),
+        tag("p", _found(run)),
+        bullets(changes.in_words(own) for own in reversed(first.values())),
+    ]
+    parts = [
+        tag("style", style),
+        tag("h1", f"Evaluated {what} of {reactions}"),
+        tag("p", made, class_="aside"),
+        tag("div", *result, class_="result"),
+    ]
+    if unused := findings.unused(run):
+        heading = tag("p", tag("b", "Not used, or repaired in reading"))
+        parts.append(tag("div", heading, listed(unused, "note", _MOST_UNUSED), class_="unused"))
+    return joined(parts)
 
 
 def identified(path: str) -> str:
@@ -77,29 +91,27 @@ def _done(run: Run) -> str:
     if not deeds:
         held = run.named(run.rows["dataset"], 1)
         return f"Nothing was new: {_prior(run)} already holds {held}, and is unchanged."
-    unused = set(run.given["dataset"]) - {*new["dataset"], *run.removed["dataset"]}
-    rest = f"; {run.named(sorted(unused), 1)} did not count as new data" if unused else ""
-    return f"This run {', and '.join(deeds)}{rest}."
+    return f"This run {', and '.join(deeds)}."
 
 
 def _found(run: Run) -> str:
     if not run.shown:
         return "No data are left on that reaction, so there is no curve."
-    case = run.shown[0]
-    after, before = case.after(), case.before()
-    summary = case.summary(after)
-    mean, ratio = (changes.quoted(summary, name) for name in (changes.MEAN, changes.RATIO))
-    if before is None:
-        return (
-            f"For {after.label}, the mean heavy mass is {mean} u and the peak-to-valley ratio is "
-            f"{ratio}."
-        )
-    trend = digits.trend(changes.typical_error(before), changes.typical_error(after))
-    return (
-        f"For {after.label}, the mean heavy mass is {mean} u (before: "
-        f"{changes.quoted(case.summary(before), changes.MEAN)} u), the peak-to-valley ratio is "
-        f"{ratio}, and the typical error of a yield {trend}."
-    )
+    case, clauses = run.shown[0], []
+
+    def said(name: str, after: str, before: str = "") -> None:
+        clauses.append(f"the {name} is {after}" + f" (before: {before})" * bool(before))
+
+    for part in comparisons.parts(case):
+        if part != quantities.OF_MASSES:
+            for name, values in changes.overall(case, part).items():
+                if name not in (own.label for own in comparisons.of(case)):
+                    said(name, *map(str, values[::-1]))
+            continue
+        summaries = [case.summary(y) for y in (case.after(), case.before()) if y]
+        said("mean heavy mass", *(f"{changes.quoted(own, changes.MEAN)} u" for own in summaries))
+        said("peak-to-valley ratio", changes.quoted(summaries[0], changes.RATIO))
+    return f"For {case.after().label}, {digits.some(clauses, len(clauses))}." if clauses else ""
 
 
 def _judged(run: Run) -> str:
@@ -109,12 +121,18 @@ def _judged(run: Run) -> str:
         return (
             f"The result rests on the systematics and {digits.count(left.nunique(), 'experiment')}."
         )
-    clauses = []
-    for standing, (one, many) in _STANDINGS.items():
-        own = experiments["standing"] == standing
-        # An experiment on several reactions goes by its worst verdict.
-        names = list(experiments.loc[own, "name"].unique())
-        experiments = experiments[~experiments["name"].isin(names)]
-        if names:
-            clauses.append(f"{digits.some(names)} {one if len(names) == 1 else many}")
-    return "; ".join(clauses) + "." if clauses else ""
+    # An experiment on several reactions goes by its worst verdict on each part.
+    ranks = experiments["standing"].map(list(STANDINGS).index)
+    worst = experiments.loc[ranks.sort_values(kind="stable").index].drop_duplicates(
+        ["name", "measures"]
+    )
+    mixed, sentences = worst.groupby("name")["standing"].transform("nunique") > 1, []
+    for name, own in worst[mixed].groupby("name", sort=False):
+        clauses = [
+            f"the {digits.some(list(parts.map(PARTS)))} {STANDINGS[standing][1]}"
+            for standing, parts in own.groupby("standing", sort=False)["measures"]
+        ]
+        sentences.append(f"Of {name}, {'; '.join(clauses)}.")
+    for standing, names in worst[~mixed].groupby("standing", sort=False)["name"].unique().items():
+        sentences.append(f"{digits.some(list(names))} {STANDINGS[standing][len(names) > 1]}.")
+    return " ".join(sentences)

@@ -57,10 +57,8 @@ class Points(NamedTuple):
     rows: pd.DataFrame
     look: dict[str, Any]
 
-    def over(self, band: Band) -> "Points":
-        scale = band.at(self.rows["mass"])
-        scaled = {column: self.rows[column] / scale for column in ("yield", "uncertainty")}
-        return self._replace(rows=self.rows.assign(**scaled))
+    def moved(self, by: float) -> "Points":
+        return self._replace(rows=self.rows.assign(mass=self.rows["mass"] + by))
 
 
 def draw_points(ax: Axes, groups: Sequence[Points], limits: tuple[float, float]) -> None:

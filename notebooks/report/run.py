@@ -9,19 +9,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fymdn import quantities, references
+from fymdn import digits, quantities, references
 from fymdn.evaluation import sources
 from fymdn.evaluation.results.evaluation import Evaluation
+from fymdn.evaluation.results.fragments import Fragments
 from fymdn.metrics import shape_summary
 from fymdn.reactions import THERMAL_MEV, Reaction
 from fymdn.table import COLUMNS
 from fymdn.yields import Yields
 
-from . import digits, earlier
+from . import earlier
 
-# The quantities that the report can compare with the evaluation. It passes over any other.
-CURVES = (quantities.YIELD, quantities.NEUTRONS, quantities.PAIR_NEUTRONS)
-SINGLES = (*quantities.MOMENTS, quantities.NUBAR)
+KIND = ["quantity", "stage", "instrument"]
+# Each part of the model, as the subject of a sentence.
+PARTS = {
+    quantities.OF_MASSES: "mass yields",
+    quantities.OF_NEUTRONS: "prompt neutrons",
+    quantities.OF_ENERGIES: "kinetic energies",
+    quantities.OF_CHARGES: "yields by charge",
+}
+# Names in the code that a finding may hold, where they differ from the words.
+_IN_WORDS = {
+    **{n: own.label for n, own in quantities.QUANTITIES.items() if re.search("_|tke|nubar", n)},
+    "energy_mev": "energy in MeV",
+    "energy_spread_mev": "energy spread in MeV",
+}
+_SHAPING = [name for name, own in quantities.QUANTITIES.items() if own.axes or own.column == "mass"]
 _SLOW_MEV = 1e-6  # slower neutrons count as thermal
 
 
@@ -52,8 +65,7 @@ class Case:
     @cached_property
     def measured(self) -> pd.DataFrame:
         """The kinds of data that were given or taken out."""
-        columns = ["quantity", "stage", "instrument"]
-        return pd.concat([self.rows[columns], self.removed[columns]]).drop_duplicates()
+        return pd.concat([self.rows[KIND], self.removed[KIND]]).drop_duplicates()
 
     @property
     def stages(self) -> list[str]:
@@ -81,6 +93,12 @@ class Case:
                 else None
             )
         return self._kept[key]
+
+    @cached_property
+    def fragments(self) -> list[Fragments]:
+        """Before, if there is a before, and after."""
+        models = [self.run.prior] * bool(self.before()) + [self.run.model]
+        return [model.fragments(self.reaction, self.energy_mev) for model in models]
 
     def summary(self, y: Yields) -> pd.DataFrame:
         """`shape_summary` of one of this case's results, drawn only once."""
@@ -169,7 +187,7 @@ class Run:
         found = []
         for reaction, rows in touched.groupby("reaction", sort=False):
             # One number at each of fifty energies is no reason for fifty curves.
-            shaping = rows[rows["quantity"].isin([*CURVES, *quantities.MOMENTS])]
+            shaping = rows[rows["quantity"].isin(_SHAPING)]
             energies = (shaping if len(shaping) else rows)["energy_mev"].astype(float)
             if not Reaction.parse(reaction).spontaneous:
                 energies = energies.mask(energies < _SLOW_MEV, THERMAL_MEV)
@@ -183,15 +201,34 @@ class Run:
 
     @cached_property
     def shown(self) -> list[Case]:
-        """The cases that get tables and figures. The first has the most new points."""
+        """The cases that get tables and figures. The first has the most new points.
+
+        Every quantity is in one of them, even if that takes more than `most_plots`.
+        """
         if not self.cases:
             return []
         lead = max(
             self.cases,
             key=lambda case: (self.changes(case.reaction), len(case.rows), len(case.removed)),
         )
-        others = [case for case in self.cases if case is not lead]
-        return [lead, *spread_over(others, self.most_plots - 1)]
+        needed, covered = [], set[str]()
+        for case in (lead, *self.cases):
+            own = self._quantities(case)
+            if case is lead or own - covered:
+                needed.append(case)
+                covered |= own
+        others = [case for case in self.cases if case not in needed]
+        chosen = [*needed, *spread_over(others, self.most_plots - len(needed))]
+        return [lead, *(case for case in self.cases if case in chosen and case is not lead)]
+
+    def _quantities(self, case: Case) -> set[str]:
+        """Any case of a reaction brings its single numbers along."""
+        every = pd.concat([own[["reaction", "quantity"]] for own in (self.rows, self.removed)])
+        names = every.loc[every["reaction"] == case.reaction, "quantity"].unique()
+        return {
+            *case.measured["quantity"],
+            *(n for n in names if not quantities.QUANTITIES[n].axes),
+        }
 
     @property
     def reactions(self) -> list[str]:
@@ -199,6 +236,10 @@ class Run:
 
     def changes(self, reaction: str) -> bool:
         return reaction in {*self.counted["reaction"], *self.removed["reaction"]}
+
+    def sources(self, reaction: str) -> pd.DataFrame:
+        """All the sets on a reaction that the result holds, of any quantity."""
+        return sources.on(self.model.sets, Reaction.parse(reaction))
 
     def earlier_sets(self, reaction: str) -> pd.DataFrame:
         """The prior's sets on a reaction, less those that were given again."""
@@ -225,7 +266,12 @@ class Run:
         return digits.some(texts, most + 2)
 
     def spelt_out(self, text: str) -> str:
-        """The text with an author and a year for each EXFOR number in it."""
+        """The text with an author and a year for each EXFOR number, and words for code names.
+
+        An argument to type, such as quantity='tke', stays.
+        """
+        words = {name: own for name, own in _IN_WORDS.items() if name not in self._labels}
+        text = re.sub(r"(?<![\w'\"])\w+(?![\w=]|\.\w)", lambda w: words.get(w[0], w[0]), text)
         return re.sub(r"\b\d{5}(\d{3}(\.\w+)?)?\b", lambda number: self.named([number[0]]), text)
 
     @cached_property

@@ -1,52 +1,44 @@
 """The report's sections, each as HTML that a notebook shows."""
 
-import re
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import fymdn
-from fymdn import notebook, references
-from fymdn.evaluation.results.figures import measured
-from fymdn.quantities import ENERGIES_AND_CHARGES
-from fymdn.reactions import Reaction, describe
-from fymdn.screening.findings import EXCLUDED, JOINED, OVERRIDDEN, REPEATED, REPLACES
+from fymdn import digits, notebook, quantities, references
+from fymdn.evaluation.sources import VERDICT, among, with_measures
 
-from . import changes, digits, figures
-from .markup import Html, bullets, folded, joined, picture, tag
-from .opening import identified, opening
+from . import changes, comparisons, figures, findings
+from .markup import MOST_UNFOLDED, Html, bullets, folded, joined, listed, picture, tag
+from .opening import STANDINGS, identified, opening
 from .panels import laid_out
-from .run import Run
+from .run import Case, Run
 
 __all__ = ["data", "opening", "results", "sources", "verdicts"]
 
-_MOST_UNFOLDED = 12
-_ACTIONS = {
-    REPLACES: "counted in place of the earlier version",
-    OVERRIDDEN: "left as it is, as you asked",
-    "none needed": "left as it is",
-    JOINED: "counted with it as one experiment",
-}
-_EXFOR_NOTE = re.compile(r"(?P<file>.*): (?P<number>\d{8}\S*) \(\S+\): (?P<reason>.*)")
-
 
 def verdicts(run: Run) -> Html:
+    """A card for each experiment. The least probable lead."""
     if run.experiments.empty:
         return tag("p", "No data were given, so there is nothing to judge.")
     rows = run.experiments.sort_values("probability", kind="stable")
-    return joined(_verdict(run, row) for row in rows.itertuples())
+    return joined(_card(run, own) for _, own in rows.groupby("experiment", sort=False))
 
 
 def results(run: Run, figure_dir: str = "") -> Html:
     """The tables, notes and figures of each case. The figures are also saved."""
-    parts, numbers = [], count(1)
+    parts, numbers, said = [], count(1), set[str]()
+
+    def new(lines: list[str]) -> list[str]:
+        found = [line for line in dict.fromkeys(lines) if line not in said]
+        said.update(found)
+        return found
 
     def shown(plot: figures.Plot) -> Html:
         wide, narrow = (laid_out(plot.title, plot.panels, columns) for columns in (2, 1))
         notebook.save_figure(wide, f"evaluation_{next(numbers)}", figure_dir)
-        return picture(wide, narrow, plot.title, plot.caption.strip())
+        sentences = [f"{own.strip(' .')}." for own in plot.caption.split(". ") if own.strip()]
+        return picture(wide, narrow, plot.title, " ".join(new(sentences)))
 
     if len(run.shown) < len(run.cases):
         some = (
@@ -56,18 +48,10 @@ def results(run: Run, figure_dir: str = "") -> Html:
     for case in run.shown:
         parts.append(tag("h3", case.after().label))
         if not run.changes(case.reaction):
-            parts.append(tag("p", "Nothing was new on this reaction."))
-        parts += [changes.shape_table(case, stage) for stage in case.stages]
-        parts.append(changes.singles_table(case))
-        parts.append(bullets(map(run.spelt_out, case.after().notes)))
+            parts += [tag("p", line) for line in new([f"Nothing was new on {case.reaction}."])]
+        parts += [changes.as_emitted(case), changes.as_measured(case)]
+        parts.append(bullets(map(run.spelt_out, new(_notes(case)))))
         parts += map(shown, figures.of_case(case))
-    for reaction in run.reactions:
-        parts += map(shown, figures.of_reaction(run, reaction))
-    if len(rows := run.rows[run.rows["quantity"].isin(ENERGIES_AND_CHARGES)]):
-        title, figure = "Kinetic energies and charges", measured(run.model.expected, rows)
-        notebook.save_figure(figure, f"evaluation_{next(numbers)}", figure_dir)
-        caption = "Your points, beside the evaluation that holds them."
-        parts += [tag("h3", title), picture(figure, figure, title, caption)]
     return joined(parts) if parts else tag("p", "No curve is left.")
 
 
@@ -77,36 +61,50 @@ def data(run: Run, covariance: str = "") -> Html:
     if run.prior_name not in ("shipped", "none"):
         read.append(f"{identified(run.prior_name)} as the prior")
     parts = [tag("p", f"Read: {', '.join(read)}.")] if read else []
-    if findings := _findings(run):
-        parts.append(bullets(findings[:_MOST_UNFOLDED]))
-        if more := findings[_MOST_UNFOLDED:]:
-            parts.append(folded(digits.count(len(more), "more finding"), bullets(more)))
-    else:
-        parts.append(tag("p", "Screening found nothing to mend, and every set was counted."))
-    if skipped := _skipped(run):
-        parts.append(folded("What was left out or repaired in reading", bullets(skipped)))
-    return joined(parts)
+    if mended := findings.mended(run):
+        parts.append(listed(mended, "finding"))
+    elif run.table is not None:
+        parts.append(tag("p", "Screening found nothing to mend in the data that count."))
+    return joined(parts) if parts else tag("p", "No file was read.")
 
 
 def sources(run: Run) -> Html:
     parts = []
-    for reaction, case in {case.reaction: case for case in run.cases}.items():
-        listed = references.listing(case.after().sources)
-        items = bullets(map(_source, listed.itertuples()))
-        summary = f"{reaction}: {digits.count(len(listed), 'source')}"
-        if len(listed) > _MOST_UNFOLDED:
+    for reaction in dict.fromkeys(case.reaction for case in run.cases):
+        every = references.listing(run.sources(reaction))
+        items = bullets(map(_source, every.itertuples()))
+        summary = f"{reaction}: {digits.count(len(every), 'source')}"
+        if len(every) > MOST_UNFOLDED:
             parts.append(folded(summary, items))
         else:
             parts += [tag("p", summary), items]
     return joined(parts)
 
 
-def _verdict(run: Run, row: Any) -> Html:
-    own = run.rows[
-        (run.rows["reaction"] == row.reaction) & (run.rows["experiment"] == row.experiment)
+def _notes(case: Case) -> list[str]:
+    touched = comparisons.parts(case)
+    of_masses = [part in (quantities.OF_MASSES, quantities.OF_NEUTRONS) for part in touched]
+    return [
+        *(case.after().notes if any(of_masses) else ()),
+        *(() if all(of_masses) else case.fragments[-1].notes),
     ]
-    sets = list(own["dataset"].unique())
-    what = f"{row.reaction}, {digits.count(len(own), 'point')}"
+
+
+def _card(run: Run, judged: pd.DataFrame) -> Html:
+    name, experiment = judged[["name", "experiment"]].iloc[0]
+    own = run.rows[run.rows["experiment"] == experiment]
+    cited = dict.fromkeys(text for text in references.listing(own)["reference"] if text)
+    worst = next(standing for standing in STANDINGS if standing in set(judged["standing"]))
+    heading = tag("p", tag("b", name), f" · {'; '.join(cited)}" * bool(cited))
+    lines = [_verdict(run, own, row) for row in judged.itertuples()]
+    return tag("div", heading, *lines, class_=f"verdict {worst}")
+
+
+def _verdict(run: Run, rows: pd.DataFrame, row: Any) -> Html:
+    verdict = pd.DataFrame([row._asdict()])
+    own = rows[among(with_measures(rows), verdict, VERDICT)]
+    labels = [quantities.QUANTITIES[name].label for name in own["quantity"].unique()]
+    sets, what = list(own["dataset"].unique()), digits.count(len(own), "point")
     what += f" in {digits.some(sets, 6)}" * (len(sets) > 1 or not row.name.startswith(sets[0]))
     if not own["dataset"].isin(run.counted["dataset"]).any():
         what += ", which the prior already held"
@@ -129,89 +127,19 @@ def _verdict(run: Run, row: Any) -> Html:
         terms.append(f"resolution {fwhm} u FWHM")
     if row.chi2_per_point >= 0:
         terms.append(f"χ² {row.chi2_per_point:.{int(row.chi2_per_point < 10)}f} a point")
-    cited = [text for text in references.listing(own)["reference"] if text]
-    return tag(
-        "div",
-        tag("p", tag("b", row.name), " · ", "; ".join([what, *cited])),
-        tag("p", row.verdict),
-        tag("p", " · ".join(terms), class_="aside"),
-        class_=f"verdict {row.standing}",
-    )
-
-
-def _findings(run: Run) -> list[Html]:
-    """One item for all the sets and energies that share a reason. Sets that count less lead."""
-    if (findings := run.model.findings).empty:
-        return []
-    findings = findings[
-        ~(findings["dataset"].isin(run.removed["dataset"]) & (findings["action"] == EXCLUDED))
-    ]
-    weighty = findings["rule"].isin(["prior", "dependent", "user"]) | (
-        findings["action"] == EXCLUDED
-    )
-    findings = pd.concat([findings[weighty], findings[~weighty]])
-    itself = (findings["action"] == REPEATED) & (findings["earlier"] == findings["dataset"])
-    findings["reason"] = findings["reason"].mask(itself, "already in the prior")
-    items = []
-    for (rule, reason, action), rows in findings.groupby(["rule", "reason", "action"], sort=False):
-        reason = "excluded at your request" if rule == "user" else run.spelt_out(reason)
-        subject = tag("b", run.named(rows["dataset"], 6))
-        outcome = _ACTIONS.get(action, action)
-        items.append(
-            joined(
-                [
-                    subject,
-                    f"{_where(run, rows)}: {reason.rstrip('.')}. ",
-                    f"{outcome[0].upper()}{outcome[1:]}. ",
-                    tag("span", f"(Rule: {rule}.)", class_="aside")
-                    if rule not in ("prior", "user")
-                    else "",
-                ]
-            )
-        )
-    return items
-
-
-def _where(run: Run, findings: pd.DataFrame) -> str:
-    """Which energies of their sets the findings concern, if not all."""
-    cases = findings[["reaction", "energy_mev"]].drop_duplicates()
-    given = run.given[run.given["dataset"].isin(findings["dataset"])]
-    if len(cases) >= given["energy_mev"].nunique() or given.empty:
-        return ""
-    if len(cases) > 1:
-        return f", at {len(cases)} energies"
-    return f", {describe(Reaction.parse(cases.iloc[0, 0]), cases.iloc[0, 1])}"
-
-
-def _skipped(run: Run) -> list[str]:
-    """EXFOR's subentries by reason and without their codes, and no file's folder."""
-    subentries: dict[tuple[str, str], list[str]] = {}
-    others = []
-    for note in fymdn.skipped(run.given):
-        if match := _EXFOR_NOTE.fullmatch(note):
-            subentries.setdefault((match["file"], match["reason"]), []).append(match["number"][:8])
-            continue
-        for path in map(Path, run.files):
-            note = note.replace(f": {path}, ", ", ").replace(str(path), path.name)
-        others.append(note)
-    return others + [
-        f"{file}, {digits.some(list(dict.fromkeys(numbers)))}: {reason}."
-        for (file, reason), numbers in subentries.items()
-    ]
+    subject = tag("i", f"{digits.capitalised(digits.some(labels))} of {row.reaction}.")
+    aside = tag("p", " · ".join([what, *terms]), class_="aside")
+    return joined([tag("p", subject, f" {row.verdict}"), aside])
 
 
 def _source(row: Any) -> Html:
     cited = ", ".join(filter(None, [row.authors, row.reference]))
-    held = (
-        f"{row.measured[0].upper()}{row.measured[1:]}"
-        if row.measured[0].isascii()
-        else row.measured
-    )
+    sets = f": {row.datasets}" * (row.datasets != row.label)
     return joined(
         [
             tag("b", row.label),
             f". {cited}" * bool(cited),
             ". ",
-            tag("span", f"{held}: {row.datasets}.", class_="aside"),
+            tag("span", f"{digits.capitalised(row.measured)}{sets}.", class_="aside"),
         ]
     )

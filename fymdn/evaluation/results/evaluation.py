@@ -12,6 +12,7 @@ import pandas as pd
 from fymdn import spectra, storage
 from fymdn.averages import average
 from fymdn.checks import finite_array
+from fymdn.digits import count
 from fymdn.evaluation import saving, sources
 from fymdn.evaluation.changes import Changes
 from fymdn.evaluation.experiments import standards
@@ -47,7 +48,7 @@ class Evaluation:
     Attributes:
         sets: Every set of measurements in it.
         experiments: The fitted terms and a verdict for each experiment, reaction and thing that
-            it `measures`. `latest` marks those on the reactions that were given last.
+            it `measures`. Yours lead, and `latest` marks those on the reactions given last.
         added: The screened rows that users have given it. A later update fits them again.
         data: The screened rows of the latest data, with their pulls.
         changes: What the latest data added, repeated, replaced and took out, and all findings.
@@ -64,8 +65,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         prior = "with systematics" if self.has_systematics else "without a prior"
-        counts = (self.sets[column].nunique() for column in ("dataset", "experiment", "reaction"))
-        return "Evaluation of {} sets from {} experiments on {} reactions, ".format(*counts) + prior
+        nouns = {"dataset": "set", "experiment": "experiment", "reaction": "reaction"}
+        counts = (count(self.sets[column].nunique(), noun) for column, noun in nouns.items())
+        return "Evaluation of {} from {} on {}, ".format(*counts) + prior
 
     @property
     def findings(self) -> pd.DataFrame:

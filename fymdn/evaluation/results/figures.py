@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fymdn import plots
+from fymdn.digits import capitalised
 from fymdn.drawing import MASS_LABEL, band, detached_figure
 from fymdn.quantities import (
     CUMULATIVE_YIELD,
@@ -34,7 +35,11 @@ _MOST_LINEAR = 10  # yields that span more get a second panel, with a log scale
 
 def axis_label(quantity: str) -> str:
     label, unit = QUANTITIES[quantity].label, QUANTITIES[quantity].unit
-    return f"{label if '(' in label else label[0].upper() + label[1:]}{f' ({unit})' * bool(unit)}"
+    return capitalised(label) + f" ({unit})" * bool(unit)
+
+
+def along_label(column: str, stage: str) -> str:
+    return "Product mass A (u)" if column == "mass" and stage != PRE_NEUTRON else AXES[column]
 
 
 def measured(expect: Expectation, rows: pd.DataFrame) -> Figure:
@@ -81,7 +86,7 @@ def compare(
     # No curve joins single states, or ratios to different things.
     single = first["quantity"] in (*RATIOS, CUMULATIVE_YIELD)
     at_one_energy = rows.assign(energy_mev=energy) if quantity.axes else rows
-    curve = expect(rows if single else _grid(at_one_energy, along))
+    curve = expect(rows if single else grid(at_one_energy, along))
     points = rows.assign(**{"yield": rows[quantity.column]})
     if (relative := rows["scale"] == "relative").any():
         both = expect(rows[relative]).groupby("dataset")[["expected", "yield"]].transform("sum")
@@ -118,8 +123,7 @@ def compare(
             ax.annotate(f"{charge:.0f}", tuple(top), (0, 9), **look)
     plots.points(points.assign(mass=rows[along]), ax=ax, by=by, log=log, legend=False)
     title = describe(reaction, energy) if quantity.axes else str(reaction)
-    products = along == "mass" and first["stage"] != PRE_NEUTRON
-    ax.set(xlabel="Product mass A (u)" if products else AXES[along], ylabel=label, title=title)
+    ax.set(xlabel=along_label(along, first["stage"]), ylabel=label, title=title)
     return ax
 
 
@@ -151,7 +155,7 @@ def _has_tails(rows: pd.DataFrame) -> bool:
     return bool(values.max() > _MOST_LINEAR * values.min())
 
 
-def _grid(rows: pd.DataFrame, along: str) -> pd.DataFrame:
+def grid(rows: pd.DataFrame, along: str) -> pd.DataFrame:
     """A typical experiment's rows across the range of these, for each element that they name."""
     low, high = rows[along].agg(["min", "max"])
     if along == "energy_mev":

@@ -69,9 +69,7 @@ class Fragments:
     @property
     def average_tke(self) -> Value:
         """The mean over all fissions in MeV, and its error."""
-        return Value(
-            float(self.mass_yields @ self.tke_mean / 2), float(self._energy_draws[2].std())
-        )
+        return Value(self.mass_yields @ self.tke_mean / 2, self._energy_draws[2].std(), "MeV")
 
     @property
     def charges(self) -> np.ndarray:

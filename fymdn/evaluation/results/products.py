@@ -59,11 +59,11 @@ class Products:
         branches = decay.library().branches
         emits = np.flatnonzero(branches["neutrons"])
         parents, ratios = branches["parent"][emits], branches["ratio"][emits]
-        drawn = self._moments[True][parents] * self._ratios[emits]
+        drawn = self._moments(True)[parents] * self._ratios[emits]
         value, *draws = (
             branches["neutrons"][emits] @ np.c_[self._means[True][parents] * ratios, drawn]
         )
-        return Value(float(value), float(np.std(draws)))
+        return Value(value, np.std(draws), "neutrons per fission")
 
     def __getitem__(self, name: str) -> pd.Series:
         """The `independent` and `cumulative` yield of a state such as "Xe-135m", with errors."""
@@ -73,7 +73,7 @@ class Products:
             for cumulative, kind in enumerate(("independent", "cumulative"))
             for part, own in (
                 ("", self._means[cumulative][state]),
-                ("_uncertainty", self._moments[cumulative][state].std()),
+                ("_uncertainty", self._moments(cumulative)[state].std()),
             )
         }
         return pd.Series(values, name=decay.library().names[state])
@@ -93,7 +93,7 @@ class Products:
     ) -> pd.DataFrame:
         """Absolute, in (per fission)², between states such as "Mo-99". By default between all."""
         states = self._rows if names is None else self._states(names)
-        labels, draws = decay.library().names[states], self._moments[cumulative][states]
+        labels, draws = decay.library().names[states], self._moments(cumulative)[states]
         return pd.DataFrame(np.atleast_2d(np.cov(draws, ddof=0)), labels, labels)
 
     def decay_heat(self, times_s: Any, *, correlated: bool = True) -> pd.DataFrame:
@@ -106,7 +106,7 @@ class Products:
         times = np.atleast_1d(finite_array("times_s", times_s))
         if times.ndim != 1 or not times.size or (times < 0).any():
             raise ValueError("times_s must be one or more times in seconds, none negative")
-        mean, draws = self._means[False], self._moments[False]
+        mean, draws = self._means[False], self._independent_draws
         beta, gamma, slopes, variance = inventory.heat(mean, times)
         each = (beta + gamma).T
         variance = variance + (slopes.T @ self._ratios).var(1)
@@ -154,8 +154,8 @@ class Products:
 
     def _table(self, cumulative: bool) -> pd.DataFrame:
         library, rows = decay.library(), self._rows
-        named = {name: library.states[name][rows] for name in ("charge", "mass", "isomer")}
-        errors = self._moments[cumulative][rows].std(1)
+        named = {name: library.states[name][rows] for name in decay.NAME}
+        errors = self._moments(cumulative)[rows].std(1)
         values = {"yield": self._means[cumulative][rows], "uncertainty": errors}
         return pd.DataFrame({"nuclide": library.names[rows], **named, **values})
 
@@ -182,10 +182,13 @@ class Products:
         mean = self._independent_draws.mean(1)
         return mean, decay.library().cumulative @ mean
 
-    @cached_property
-    def _moments(self) -> tuple[Array, Array]:
+    def _moments(self, cumulative: int) -> Array:
         """The same as (states, draws)."""
-        return self._independent_draws, inventory.cumulative(self._independent_draws, self._ratios)
+        return self._cumulative_draws if cumulative else self._independent_draws
+
+    @cached_property
+    def _cumulative_draws(self) -> Array:
+        return inventory.cumulative(self._independent_draws, self._ratios)
 
     @cached_property
     def _independent_draws(self) -> Array:
@@ -228,7 +231,7 @@ class _Chains(DrawnMoments):
 
     @cached_property
     def moment_draws(self) -> Array:
-        return self._ends(self.products._moments[True])
+        return self._ends(self.products._cumulative_draws)
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         return np.vstack([self._ends(own) for own in self.products._batches(n, rng, True)])

@@ -26,6 +26,10 @@ def plus_minus(value: float, error: float, sign: str = "") -> str:
     return f"{rounded(value, error, sign)}\N{NBSP}±\N{NBSP}{rounded(error, error)}"
 
 
+def with_unit(number: str, unit: str) -> str:
+    return f"{number}{' ' * (unit not in ('', '%'))}{unit}"
+
+
 def interval(value: float, low: float, high: float) -> str:
     """
     >>> interval(262.3, 151.2, 704.9)
@@ -41,6 +45,11 @@ def trend(before: float, after: float) -> str:
     if abs(change) < _UNCHANGED:
         return "did not change"
     return f"{'fell' if change < 0 else 'rose'} by {abs(change):.0%}"
+
+
+def capitalised(label: str) -> str:
+    """For the start of a sentence. A symbol such as ν(A) stays as it is."""
+    return label if label[1:2] == "(" else label[:1].upper() + label[1:]
 
 
 def count(number: int, noun: str) -> str:
