@@ -50,11 +50,11 @@ SNIPPETS = {
         )
         for count in (200, 1000)
     },
-    "SANDY sampling and writing 10 such files": (
+    "SANDY sampling and writing 1,000 such files": (
         "import os, sandy, tempfile; out = tempfile.TemporaryDirectory(); os.chdir(out.name);"
         " (path,) = fymdn.export.write_endf(fymdn.shipped(), 'U-235(n,f)', '.', energies_mev=[2]);"
         " tape = sandy.Endf6.from_file(str(path))",
-        "tape.apply_perturbations(tape.get_perturbations(10), to_file=True)",
+        "tape.apply_perturbations(tape.get_perturbations(1000), to_file=True)",
     ),
     "2,000 networks": (
         "from benchmarks.fitting import ours, simulated;"
@@ -75,10 +75,7 @@ WITH_ENTRIES = {
         "t = fymdn.measurements('U-235(n,f)')",
         "fymdn.evaluate(t, prior=None)",
     ),
-    "The full refit": (
-        "from fymdn.evaluation.refit import refit",
-        "refit(fymdn.catalogue.screened_whole().table)",
-    ),
+    "Taking one experiment out of Cf-252": ("", "fymdn.evaluate(None, exclude=['22780'])"),
 }
 
 
@@ -132,7 +129,7 @@ def commands() -> Iterator[tuple[str, str]]:
     for title, parts in SNIPPETS.items():
         yield title, snippet(*parts)
     if not have_entries():
-        yield "The catalogue and the refit", "not measured: no EXFOR entries"
+        yield "The catalogue", "not measured: no EXFOR entries"
         return
     folder = os.path.commonpath([path.resolve() for path in catalogue.entry_paths().values()])
     with tempfile.TemporaryDirectory() as cache:
@@ -147,3 +144,10 @@ def notebooks() -> Iterator[tuple[str, str]]:
             if online or "needs-entries" not in path.read_text(encoding="utf-8"):
                 seconds, _, memory = python("-m", "fymdn", "reproduce", path.stem, "--out", out)
                 yield f"`{path.stem}`", f"{seconds:.0f} s, {memory}"
+
+
+def refit() -> Iterator[tuple[str, str]]:
+    if have_entries():
+        with tempfile.TemporaryDirectory() as out:
+            seconds, _, memory = python("-m", "fymdn", "refit", "--out", f"{out}/model.npz")
+        yield "`fymdn refit`", f"{seconds:.0f} s, {memory}"

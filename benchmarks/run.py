@@ -8,6 +8,8 @@ from importlib import import_module
 PARTS = {
     "commands": ("everyday", "Work", "Time, peak memory"),
     "notebooks": ("everyday", "Notebook", "Time, peak memory"),
+    "refit": ("everyday", "Work", "Time, peak memory"),
+    "calls": ("calls", "Call", "Small", "Large"),
     "against_peers": (
         "trainers",
         *("Work", "Trainer", "Starting weights", "Arrived", "Time"),
