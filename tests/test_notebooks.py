@@ -108,7 +108,7 @@ def test_a_source_notebook_is_never_overwritten(tmp_path, capsys):
         (["-p", "sedes", "3"], "unknown parameter 'sedes'"),
         (["01", "-p", "seeds", "2.5"], "must be a whole number. Valid parameters: deltas"),
         (["01", "-p", "sizes", "5, 50"], "must be a list"),
-        (["99"], "choose from 01_convergence"),
+        (["99"], "choose from 00_start, 01_convergence"),
     ],
 )
 def test_a_bad_request_runs_nothing(tmp_path, capsys, arguments, message):

@@ -83,7 +83,7 @@ def as_measured(case: Case) -> Html:
 def in_words(own: Comparison) -> str:
     row = own.telling
     *before, after = _values(own, row)
-    subject = digits.capitalised(own.label) + f" ({own.where})" * (len(own.case.run.cases) > 1)
+    subject = f"{own.where}: " * (len(own.case.run.cases) > 1) + digits.capitalised(own.label)
     place, several = _place(row), own.rows["name"].nunique() > 1
     if not before:
         return f"{subject} is {after}{place}."

@@ -12,7 +12,7 @@ from fymdn.evaluation.results.figures import grid
 from fymdn.reactions import Reaction, describe
 from fymdn.table import subject
 
-from .run import KIND, Case, spread_over
+from .run import KIND, Case, parts_of, spread_over
 
 _MOST_SINGLES = 12  # each energy of one is a calculation of its own
 _NOTICEABLE = 0.02  # of the largest yield
@@ -157,9 +157,7 @@ def of(case: Case) -> list[Comparison]:
 
 def parts(case: Case) -> list[str]:
     """The parts of the model that the run has something to say of here."""
-    names = {*case.measured["quantity"], *(own.kind["quantity"] for own in of(case))}
-    touched = {quantities.QUANTITIES[name].part for name in names}
-    return [part for part in quantities.PARTS if part in touched]
+    return parts_of([*case.measured["quantity"], *(own.kind["quantity"] for own in of(case))])
 
 
 def of_kind(rows: pd.DataFrame, kind: dict[str, str]) -> pd.DataFrame:

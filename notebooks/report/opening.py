@@ -10,7 +10,7 @@ from fymdn.evaluation.experiments.verdicts import AGREES, CONFLICTING, DISCREPAN
 
 from . import changes, comparisons, findings
 from .markup import Html, bullets, joined, listed, tag
-from .run import PARTS, Run
+from .run import PARTS, Run, parts_of
 
 _MOST_UNUSED = 5
 # From the worst to the best, for one subject and for several.
@@ -30,9 +30,8 @@ def opening(run: Run) -> Html:
     style = Html(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
     reactions = digits.some(run.reactions, 3)
     made = f"{datetime.now(UTC):%Y-%m-%d} · fymdn {_version()} · {_inputs(run)}"
-    names = {*run.rows["quantity"], *run.removed["quantity"]}
-    touched = {quantities.QUANTITIES[name].part for name in names}
-    what = digits.some([words for part, words in PARTS.items() if part in touched])
+    touched = parts_of({*run.rows["quantity"], *run.removed["quantity"]})
+    what = digits.some([PARTS[part] for part in touched])
     first = {own.label: own for case in run.shown[::-1] for own in comparisons.of(case)[::-1]}
     result = [
         tag("p", " ".join([_done(run), _judged(run)]).strip()),
@@ -118,9 +117,8 @@ def _judged(run: Run) -> str:
     experiments = run.experiments
     if experiments.empty:
         left = run.model.sets.loc[run.model.sets["reaction"].isin(run.reactions), "experiment"]
-        return (
-            f"The result rests on the systematics and {digits.count(left.nunique(), 'experiment')}."
-        )
+        rest = f"and {digits.count(left.nunique(), 'experiment')}" if len(left) else "alone"
+        return f"The result rests on the systematics {rest}."
     # An experiment on several reactions goes by its worst verdict on each part.
     ranks = experiments["standing"].map(list(STANDINGS).index)
     worst = experiments.loc[ranks.sort_values(kind="stable").index].drop_duplicates(

@@ -38,6 +38,12 @@ _SHAPING = [name for name, own in quantities.QUANTITIES.items() if own.axes or o
 _SLOW_MEV = 1e-6  # slower neutrons count as thermal
 
 
+def parts_of(names: Iterable[str]) -> list[str]:
+    """The parts of the model that these quantities are about. A ratio of ν̄ is about ν̄."""
+    names = [quantities.NUBAR if name == quantities.NUBAR_RATIO else name for name in names]
+    return [part for part in PARTS if part in {quantities.QUANTITIES[name].part for name in names}]
+
+
 def spread_over(items: Sequence[Any], most: int) -> list[Any]:
     """At most this many of the items, evenly from the first to the last."""
     places = np.linspace(0, len(items) - 1, max(min(most, len(items)), 0)).round()

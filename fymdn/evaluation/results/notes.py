@@ -44,8 +44,7 @@ def of_masses(
     if len(curves):
         notes = [f"Nearest measured curves: {_nearest(curves, reaction, energy)}."]
     else:
-        moments = own["quantity"].isin(MOMENTS).sum()
-        only = f", only {moments} mean masses or widths" if moments else ""
+        only = ", only its position or width" if own["quantity"].isin(MOMENTS).any() else ""
         notes = [f"No curve of {reaction} was measured before the neutrons{only}."]
     if len(products):
         notes.append(f"Nearest product yields: {_nearest(products, reaction, energy)}.")
