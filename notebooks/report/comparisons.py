@@ -112,10 +112,9 @@ class Comparison:
         unders = subject(rows, "denominator") if is_ratio else rows
         between = ", over " if self.kind["quantity"] == quantities.R_VALUE else " in "
         for row, under in zip(rows.to_dict("records"), unders.to_dict("records"), strict=True):
-            name = _product(row, axes) or _case(row).removeprefix(row["reaction"]).strip(", ")
-            other = [
-                of(under, axes) for of in (_product, _case) if of(under, axes) != of(row, axes)
-            ]
+            ours, theirs = ((_product(own, axes), _case(own)) for own in (row, under))
+            name = ours[0] or ours[1].removeprefix(row["reaction"]).strip(", ")
+            other = [b for a, b in zip(ours, theirs, strict=True) if a != b]
             found.append(" / ".join(filter(None, [name.removeprefix("at "), between.join(other)])))
         return found
 
@@ -164,7 +163,7 @@ def of_kind(rows: pd.DataFrame, kind: dict[str, str]) -> pd.DataFrame:
     return rows[(rows[list(kind)] == pd.Series(kind)).all(axis=1)]
 
 
-def _case(row: dict[str, Any], _: object = None) -> str:
+def _case(row: dict[str, Any]) -> str:
     return describe(Reaction.parse(row["reaction"]), row["energy_mev"])
 
 

@@ -48,8 +48,10 @@ def folded(summary: str, *children: str) -> Html:
 
 def listed(items: Sequence[str], noun: str, most: int = MOST_UNFOLDED) -> Html:
     """Bullets, of which all beyond the first few are folded away."""
+    if len(items) <= most + 1:
+        return bullets(items)
     more = folded(count(len(items) - most, f"more {noun}"), bullets(items[most:]))
-    return joined([bullets(items[:most]), more]) if len(items) > most + 1 else bullets(items)
+    return joined([bullets(items[:most]), more])
 
 
 def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fymdn.digits import count
 from fymdn.evaluation import sources
 from fymdn.evaluation.experiments.verdicts import CONFLICTING, DISCREPANT
 from fymdn.evaluation.nature.case import Case
@@ -125,10 +126,10 @@ def _latest(experiments: pd.DataFrame, reaction: Reaction, standing: str, masses
 
 def _nearest(sets: pd.DataFrame, reaction: Reaction, energy: float) -> str:
     gaps = (sets["energy_mev"] - energy).abs()
-    count = sets.loc[gaps <= gaps.min() + _SAME_MEV, "experiment"].nunique()
+    near = sets.loc[gaps <= gaps.min() + _SAME_MEV, "experiment"].nunique()
     away = "" if gaps.min() < _SAME_MEV else f", {gaps.min():.2g} MeV away"
     case = describe(reaction, sets["energy_mev"][gaps.idxmin()])
-    return f"{case}{away} ({count} experiment{'s' * (count > 1)})"
+    return f"{case}{away} ({count(near, 'experiment')})"
 
 
 def _neighbour(sets: pd.DataFrame, reaction: Reaction, energy: float) -> str:
