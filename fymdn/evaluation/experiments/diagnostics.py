@@ -1,12 +1,15 @@
 """What a fit says about the measurements that went into it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
+from threadpoolctl import threadpool_limits
 
 from fymdn.checks import Array
 from fymdn.evaluation.experiments import verdicts
@@ -17,6 +20,7 @@ from fymdn.evaluation.experiments.terms import ENERGIES
 from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.linear import Fit
 from fymdn.evaluation.inference.observations import Leaf
+from fymdn.evaluation.inference.solve import side_by_side
 from fymdn.evaluation.inference.terms import EXPERIMENT, PRIVATE, SET
 from fymdn.evaluation.nature.model import FWHM_PER_SIGMA
 from fymdn.quantities import QUANTITIES, YIELD
@@ -53,16 +57,25 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
     With `alone` there is no prior, so a lone experiment has nothing to be judged by.
     """
     scatter = replace(scatter, sizes=fit.estimate.sizes)
-    sets, rows = fit.problem.observations, []
-    on_reaction = Counter(reaction for reaction, _ in fit.problem.experiments)
-    usual = lru_cache(1)(lambda reaction: verdicts.drawn(fit.posterior(reaction).root, 0))
-    leaves = defaultdict(list)
+    reactions = dict.fromkeys(reaction for reaction, _ in fit.problem.experiments)
+    with threadpool_limits(1):
+        rows = side_by_side(partial(_on_reaction, fit, scatter, alone), reactions)
+    return pd.DataFrame(chain(*rows), columns=EXPERIMENT_COLUMNS)
+
+
+def _on_reaction(
+    fit: Fit[Observed], scatter: Scatter, alone: bool, reaction: Hashable
+) -> list[tuple[object, ...]]:
+    sets, rows = fit.problem.observations, list[tuple[object, ...]]()
+    named = {name: own for (on, name), own in fit.problem.experiments.items() if on == reaction}
+    usual, leaves = verdicts.drawn(fit.posterior(reaction).root, 0), defaultdict(list)
     for path, leaf in fit.problem.leaves.items():
-        leaves[path[:2]].append(leaf)
-    for (reaction, name), every in fit.problem.experiments.items():
+        if path[0] == reaction:
+            leaves[path[1]].append(leaf)
+    for name, every in named.items():
         without, known = fit.left_out(reaction, name), fit.posterior(reaction).root.shape[1]
-        evaluated = without.mean + usual(reaction) + verdicts.drawn(without.root[:, known:], 1)
-        chi2 = _chi2(fit, leaves[reaction, name], without)
+        evaluated = without.mean + usual + verdicts.drawn(without.root[:, known:], 1)
+        chi2 = _chi2(fit, leaves[name], without)
         of_set = {i: QUANTITIES[sets[i].rows["quantity"].iloc[0]].part for i in every}
         for measures in dict.fromkeys(of_set.values()):
             own = [i for i in every if of_set[i] == measures]
@@ -77,7 +90,7 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
             misfit = sum(chi2[i] for i in judged) / points
             verdict = (
                 verdicts.ALONE
-                if alone and on_reaction[reaction] == 1
+                if alone and len(named) == 1
                 else verdicts.judge([sets[i] for i in judged], evaluated, scatter)
             )
             if misfit > _UNCOVERED_CHI2 and any(np.isfinite(sets[i].errors).any() for i in own):
@@ -98,7 +111,7 @@ def experiments(fit: Fit[Observed], scatter: Scatter, alone: bool = False) -> pd
                     *(misfit, *verdict, True),
                 )
             )
-    return pd.DataFrame(rows, columns=EXPERIMENT_COLUMNS)
+    return rows
 
 
 def _named(item: Observed, name: str, but: str = "") -> np.ndarray:

@@ -12,7 +12,7 @@ from fymdn.checks import Array
 from fymdn.evaluation.experiments import noise, standards
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.experiments.standards import Factor, Standard
-from fymdn.evaluation.experiments.terms import METHODS, PRODUCTS
+from fymdn.evaluation.experiments.terms import ENERGIES, METHODS, PRODUCTS
 from fymdn.evaluation.inference.observations import Leaf, Linearised, NoisePrior
 from fymdn.evaluation.inference.terms import SET, Layout, Term
 from fymdn.evaluation.nature.bases import PEAK
@@ -97,6 +97,12 @@ class Observed:
         # The level of those isobars must count once, so here they give only their shares.
         places, columns = self.setup.effect("log Y by mass")
         return np.r_[scale, places[(self.setup.at(np.array(self.summed)) @ columns).argmax(1)]]
+
+    @cached_property
+    def straight(self) -> bool:
+        """A detector's response bends. Another reaction's standard moves by no slope of its own."""
+        bends = self.setup.blurs or self.setup.method == ENERGIES
+        return not bends and all(own.reaction == self.system for own in self.standards)
 
     @cached_property
     def scale(self) -> noise.Scale:

@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from fymdn.checks import Array
 from fymdn.evaluation.inference.linear import Estimate, Fit, solved
+from fymdn.evaluation.inference.observations import Linearised
 from fymdn.evaluation.inference.pace import Pace
 from fymdn.evaluation.inference.problem import Item, Problem
-from fymdn.evaluation.inference.terms import EVALUATED, TAILS
+from fymdn.evaluation.inference.terms import EVALUATED, SYSTEM, TAILS
 
 # The table's sizes are trusted to this much in log variance, about a factor of 4.5 in size.
 # Where they may only grow, they are trusted to a factor of 1.5.
@@ -19,6 +20,7 @@ _SIZE_SPREADS = {False: 3.0, True: 0.8}
 _LONGEST_STEP = 2.0  # of a log variance in one pass
 _SETTLED = 3  # passes, after which the experiments' terms are shaped on the fitted values
 _LEARNING = 6  # passes that learn the sizes. Beyond them the evidence is all but flat in those.
+_RESTLESS = 0.6  # of the largest move of a pass
 _OVERRULED = 2.0  # a factor on a variance beyond this marks a conflict
 
 
@@ -26,7 +28,7 @@ class Stop(NamedTuple):
     """When a pass moves no system's coefficient by `tolerance` of its error, or at `passes`."""
 
     tolerance: float = 0.05
-    passes: int = 45
+    passes: int = 50
 
 
 CONVERGED = Stop()
@@ -57,20 +59,27 @@ def fit(
     )
     bent = unknowns.per_unknown([group.term.acts_on in curved for group in unknowns.groups])
     watched = unknowns.per_unknown([group.term.level in EVALUATED for group in unknowns.groups])
+    of_systems = unknowns.per_unknown([group.term.level == SYSTEM for group in unknowns.groups])
     pace, before = Pace(bent & ~problem.is_known), estimate.u
-    # These matrices are small, and threads only get in each other's way.
+    lines: list[Linearised | None] = []
+    # These matrices are small, and BLAS's threads only get in each other's way.
     with threadpool_limits(1):
         for done in range(stop.passes):
             if done == _SETTLED:
                 problem = problem.about(problem.coefficients(estimate.u))
-            result = solved(problem, estimate, first=not done)
+            result = solved(problem, estimate, lines, first=not done)
             improved = _improved(result, learn if done < _LEARNING else (), upwards)
             estimate = pace.step(result.estimate, improved, result.scale)
             mean, error = result.solution.mean, np.sqrt(result.solution.variance)
-            moved, before = (np.abs(mean - before) / error)[watched].max(), mean
+            moves, before = np.abs(mean - before) / error * watched, mean
+            moved = moves.max()
+            # A system that holds the fit up would go on wandering along old lines.
+            restless = of_systems & (moves > _RESTLESS * moved)
+            lines = result.carried(estimate, restless) if done >= _SETTLED else []
             del result  # its matrices are large
             if done > (_LEARNING if learn else _SETTLED) and moved < stop.tolerance:
                 break
+        del lines
         return _with_dissent(solved(problem, estimate, final=True))
 
 

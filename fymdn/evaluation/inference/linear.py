@@ -11,12 +11,15 @@ from fymdn.checks import Array
 from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.evaluation.inference.observations import Linearised
 from fymdn.evaluation.inference.problem import Item, Problem
-from fymdn.evaluation.inference.solve import Block, Rows, Solution, solve
+from fymdn.evaluation.inference.solve import Block, Rows, Solution, side_by_side, solve
 from fymdn.evaluation.inference.terms import AS_GAUSSIAN
 from fymdn.evaluation.inference.unknowns import Path
 
 _LEAST_VARIANCE = 1e-8  # of a point on the scale of the fit, so that none is exact
 _DOUBT = 0.5
+# Of a point's noise. So short a move needs no new line, and lines are most of a pass's work.
+# At 0.08 the catalogue's fit no longer settles.
+_NEAR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +81,24 @@ class Fit(Generic[Item]):
         """The `mean` of a final pass, had it had other weights."""
         return _solved(self.problem, estimate, self.lines, widened=True, keep=False).mean
 
+    def carried(self, estimate: Estimate, restless: np.ndarray) -> list[Linearised | None]:
+        """The lines with their residuals at another estimate, or None where they may have bent.
+
+        None is also given for each observation that has one of the `restless` unknowns.
+        """
+        problem, found = self.problem, list[Linearised | None]()
+        step = problem.coefficients(estimate.u) - self.about
+        for i, line in enumerate(self.lines):
+            move = line.jacobian @ step[index := problem.unknowns.of_observation[i]]
+            line = line._replace(residual=line.residual - move, carried=line.carried + move)
+            near = (np.abs(line.carried) < _NEAR * np.sqrt(self.variances[i])).all()
+            holds = near and problem.observations[i].straight and not restless[index].any()
+            found.append(line if holds else None)
+        return found
+
     def shared_normals(self) -> Gaussian:
         """What this fit has learned of the normal numbers of the known shared terms."""
-        wanted = self.problem.known[None].normals
+        wanted = self.problem.unknowns.of_system[None]
         return Gaussian(self.solution.mean[wanted], self._spread((), wanted))
 
     def spread(self, path: Path, wanted: np.ndarray) -> Array:
@@ -104,17 +122,25 @@ class Fit(Generic[Item]):
 
 
 def solved(
-    problem: Problem[Item], estimate: Estimate, *, first: bool = False, final: bool = False
+    problem: Problem[Item],
+    estimate: Estimate,
+    carried: Sequence[Linearised | None] = (),
+    *,
+    first: bool = False,
+    final: bool = False,
 ) -> Fit[Item]:
-    """The `first` pass doubts every point by a share of its misfit, as outliers are not yet known.
+    """With the observations linearised about the estimate, but for the `carried` ones.
 
+    The `first` pass doubts every point by a share of its misfit, as outliers are not yet known.
     The `final` pass allows for the heavy tails, and keeps the covariances.
     """
-    x = problem.coefficients(estimate.u)
-    problem = problem.given(x)
+    x, carried = problem.coefficients(estimate.u), carried or [None] * len(problem.observations)
+    problem = problem.given(x, [line is None for line in carried])
     lines = [
-        item.linearise(x[index], problem.start[index])
-        for item, index in zip(problem.observations, problem.unknowns.of_observation, strict=True)
+        line or item.linearise(x[index], problem.start[index])
+        for line, item, index in zip(
+            carried, problem.observations, problem.unknowns.of_observation, strict=True
+        )
     ]
     if first:
         doubts = [
@@ -153,7 +179,8 @@ def _solved(
         rows[path] = Rows(index, design, residual + design @ estimate.u[index], noise)
 
     blocks = _nested(problem, rows, scale, keep)
-    solution = solve(blocks[()], unknowns.size)
+    # A pass that keeps its covariances has no memory to spare for a second thread.
+    solution = solve(blocks[()], unknowns.size, map if keep else side_by_side)
     untouched = np.isnan(solution.mean)
     solution = replace(
         solution,

@@ -17,6 +17,7 @@ class Linearised(NamedTuple):
     jacobian: Array
     stated: Array  # errors that came with the data, or stand in for them
     unstated: Array  # (noises, rows) variances, for a level of 1
+    carried: Array | float = 0.0  # how far the residual has since moved along the straight line
 
 
 class NoisePrior(NamedTuple):
@@ -49,6 +50,10 @@ class Observation(Protocol):
     @property
     def free(self) -> np.ndarray:
         """Places in x whose term does not bind this set, such as the scale of relative data."""
+
+    @property
+    def straight(self) -> bool:
+        """Whether its line holds for any step in the fit that hardly moves its residuals."""
 
     def linearise(self, x: Array, start: Array | None = None) -> Linearised:
         """About x. `start` is where the fit began."""

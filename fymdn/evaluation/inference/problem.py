@@ -85,9 +85,10 @@ class Problem(Generic[Item]):
         both = zip(self.observations, self.unknowns.of_observation, strict=True)
         return self._with([item.about(x[index]) for item, index in both])
 
-    def given(self, x: Array) -> Self:
+    def given(self, x: Array, chosen: Sequence[bool]) -> Self:
         of_system = {system: x[places] for system, places in self.unknowns.of_system.items()}
-        return self._with([item.given(of_system) for item in self.observations])
+        both = zip(self.observations, chosen, strict=True)
+        return self._with([item.given(of_system) if anew else item for item, anew in both])
 
     def _with(self, observations: Sequence[Item]) -> Self:
         other = copy(self)  # keeps what has been cached, which depends on no values

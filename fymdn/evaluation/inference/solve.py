@@ -6,9 +6,11 @@ is linear in the number of blocks. The outermost have far more rows than unknown
 the normal equations instead.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, qr
@@ -18,6 +20,8 @@ from fymdn.checks import Array
 
 _ALIKE = 200  # columns
 _JITTER = 1e-13  # on the variance of a whitened row, which is at most 1
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,21 +120,30 @@ class _Eliminated(NamedTuple):
     outer: Sequence[tuple["_Eliminated", np.ndarray]]  # with the places of their columns
 
 
-def solve(problem: Block, size: int) -> Solution:
-    """The posterior of `size` unknowns. One that is in no block gets NaN."""
-    step, left, gram = _eliminate(problem, np.zeros(size + 1, int))
+def side_by_side(work: Callable[[Any], Any], parts: Iterable[Any]) -> list[Any]:
+    """`map` on two threads, for work on large arrays. More would gain little, and take memory."""
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(work, parts))
+
+
+def solve(problem: Block, size: int, each: Map = map) -> Solution:
+    """The posterior of `size` unknowns. One that is in no block gets NaN.
+
+    `each` maps over the outer blocks next to the outermost.
+    """
+    step, left, gram = _eliminate(problem, size, each)
     if len(left):
         raise ValueError("some rows depend on an unknown that no block around them holds")
     misfit = gram[0, 0] + step.log_determinant + step.length * np.log(2 * np.pi)
     solution = Solution(np.full(size, np.nan), np.full(size, np.nan), float(-misfit / 2))
-    _substitute(step, np.ones((1, 1)), solution)
+    _substitute(step, np.ones((1, 1)), solution, each)
     return solution
 
 
-def _eliminate(block: Block, scratch: np.ndarray) -> tuple[_Eliminated, np.ndarray, Array]:
+def _eliminate(block: Block, size: int, each: Map = map) -> tuple[_Eliminated, np.ndarray, Array]:
     """Also the unknowns that are left, and the Gram matrix of [design | target] on them."""
     wide = [part for part in block.parts if isinstance(part, Block) and part.outer]
-    outer = [_eliminate(part, scratch) for part in wide]
+    outer, scratch = list(each(partial(_eliminate, size=size), wide)), np.zeros(size + 1, int)
     inner = [_up(part, scratch) for part in block.parts if part not in wide]
     left, places = _columns(block, [index for _, index, _ in (*inner, *outer)], scratch)
     count, scale = len(left) + 1, block.scale[:, None]
@@ -156,15 +169,14 @@ def _eliminate(block: Block, scratch: np.ndarray) -> tuple[_Eliminated, np.ndarr
     return done, left, gram[:count, :count] - follows.T @ follows
 
 
-def _substitute(step: _Eliminated, known: Array, solution: Solution) -> None:
+def _substitute(step: _Eliminated, known: Array, solution: Solution, each: Map = map) -> None:
     """[design | target] @ `known` is [residual | reach] for the enclosing unknowns."""
     own = np.hstack([-step.root @ (step.follows @ known), step.root])
     _record(step.part, own, solution)
     if step.part.keep:
         solution.kept[step.part] = Kept(lambda: own[:, 1:])
     every = np.vstack([np.pad(known, [(0, 0), (0, len(own))]), own])
-    for below, places in step.outer:
-        _substitute(below, every[places], solution)
+    list(each(lambda below: _substitute(below[0], every[below[1]], solution), step.outer))
     for steps, places, rows in step.inner:
         count = places.searchsorted(len(known))
         fitted = rows[:, count:] @ every[places[count:]]

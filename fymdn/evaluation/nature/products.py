@@ -37,7 +37,7 @@ class Products:
         library, (nuclides, to_nuclides) = decay.library(), self.nuclides(x, own)
         split, totals = library.split, nuclides[..., library.nuclide]
         shares = np.ones_like(totals)
-        effects = [self._spins]
+        effects = [*self._spins]
         if own and "log spin" in own:
             (places, columns), masses = own["log spin"], self.case.masses
             at = (library.states["mass"][split] - masses[0]).clip(0, len(masses) - 1)
@@ -106,7 +106,7 @@ class Products:
         return [decay.place(nucleus.charges[..., None], left) for nucleus in self.charges]
 
     @cached_property
-    def _spins(self) -> Effect:
+    def _spins(self) -> list[Effect]:
         """On the logarithm of the spin, for each state that shares its nuclide."""
         case, library = self.case, decay.library()
         states = library.states[library.split]
@@ -117,5 +117,7 @@ class Products:
                 ("log spin of a nuclide", 1000.0 * states["charge"] + states["mass"]),
             )
         )
-        columns = smooth.columns[states["mass"] - decay.MASSES[0]], single.columns
-        return Effect(np.r_[smooth.places, single.places], np.hstack(columns))
+        return [
+            Effect(smooth.places, smooth.columns[states["mass"] - decay.MASSES[0]]),
+            Effect(single.places, csc_array(single.columns)),  # nearly all zeros
+        ]

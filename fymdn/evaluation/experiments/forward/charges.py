@@ -1,7 +1,6 @@
 """Charges. Each quantity is a weighted sum of the independent yields, or a ratio of two."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fymdn.checks import Array
 from fymdn.evaluation.experiments.forward import Expected, scaled
@@ -37,7 +36,7 @@ def ratio(setup: Setup, x: Array) -> Expected:
     values = top @ yields / whole
 
     def pull_back(response: Array, jacobian: Array) -> None:
-        to_yields(_back(response / whole, top - under * values[:, None]), jacobian)
+        to_yields((response / whole) @ top - (response * values / whole) @ under, jacobian)
 
     return values, pull_back
 
@@ -49,7 +48,7 @@ def counted(setup: Setup, x: Array) -> Expected:
         return np.vstack([values for values, _ in parts]), parts[0][1]
     yields, to_yields = _yields(setup, x)
     return yields @ setup.weights.T, lambda response, jacobian: to_yields(
-        _back(response, setup.weights), jacobian
+        response @ setup.weights, jacobian
     )
 
 
@@ -59,10 +58,6 @@ def _yields(setup: Setup, x: Array) -> Expected:
     fission, own = setup.fission, {law: setup.effect(law) for law in laws}
     after = setup.stage == POST_NEUTRON and "mass" in setup.kind.axes
     return (fission.products if after else fission.fragments)(x, own)
-
-
-def _back(response: Array, weights: csr_array) -> Array:
-    return (csr_array(response) @ weights).toarray()
 
 
 def _by_element(setup: Setup) -> Effect:
