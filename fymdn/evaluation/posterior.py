@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from fymdn.checks import Array
 from fymdn.evaluation.experiments.scatter import Scatter
 from fymdn.evaluation.inference.gaussian import Gaussian
-from fymdn.evaluation.inference.terms import AS_GAUSSIAN, resized
+from fymdn.evaluation.inference.terms import resized
 from fymdn.evaluation.nature.fission import Fission
 from fymdn.evaluation.nature.model import Model
 from fymdn.quantities import STAGES
@@ -93,10 +93,7 @@ class Posterior:
         known = self.measured.get(str(reaction), self.shared).gaussian
         if self.shared_update and str(reaction) not in self.updated:
             known = known.moved(self.shared_update.gaussian)
-        # An unmeasured nucleus may be an unusual one.
-        terms = self.model.evaluated.places
-        usual = [term.size * (AS_GAUSSIAN if term.heavy_tailed else 1) for term in terms]
-        sizes = np.repeat(usual, [term.basis.size for term in terms])[len(known.mean) :]
+        sizes = self.model.prior_sizes[len(known.mean) :]
         return Gaussian(np.r_[known.mean, 0 * sizes], block_diag(known.root, np.diag(sizes)))
 
     def with_checks(self, reaction: Reaction, own: Coefficients) -> Coefficients:

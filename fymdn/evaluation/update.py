@@ -51,35 +51,46 @@ def update(
 
 
 def _without(prior: Evaluation, leaving: pd.DataFrame) -> Posterior:
-    """The posterior before any user's data, with these catalogued sets out of their reactions."""
+    """The posterior before any user's data, with these catalogued sets taken out."""
     posterior = replace(prior.posterior, updated={}, shared_update=None)
     if leaving.empty:
         return posterior
     fitted_as, reactions = prior.posterior.fitted_as, dict(posterior.reactions)
     held = sources.by_reaction(prior.sets[~sources.among(prior.sets, prior.added)], fitted_as)
+    shared, refitted = posterior.shared.gaussian, {}
     for reaction, own in sources.by_reaction(leaving, fitted_as).items():
-        fitted = reactions.pop(str(reaction)).gaussian
         if sources.among(held[reaction], own).all():
+            del reactions[str(reaction)]
             continue
         rows = sources.catalogued(held[reaction], own["dataset"].min(), reaction)
-        before, after = (
-            _alone(posterior, reaction, rows[keep])
+        (before, more), (after, less) = (
+            _alone(posterior, reaction, rows[keep], shared)
             for keep in (slice(None), ~sources.among(rows, own))
         )
         # Alone, a reaction lacks what its experiments showed on other targets. That cancels here.
-        now = Gaussian(fitted.mean + after.mean - before.mean, after.root)
-        reactions[str(reaction)] = posterior.with_checks(reaction, Coefficients.of(now))
-    return replace(posterior, reactions=reactions)
+        fitted = reactions[str(reaction)].gaussian.given(shared)
+        refitted[str(reaction)] = Gaussian(fitted.mean + after.mean - before.mean, after.root)
+        shared = shared.without(more, less, posterior.model.prior_sizes[: len(shared.mean)])
+    if not refitted:
+        return replace(posterior, reactions=reactions)
+    for name, old in reactions.items():
+        posterior.check(reaction := Reaction.parse(name))
+        now = Coefficients.of(refitted.get(name, old.gaussian).given(shared), old.sizes)
+        reactions[name] = posterior.with_checks(reaction, now)
+    left = Coefficients.of(shared, posterior.shared.sizes)
+    return replace(posterior, reactions=reactions, shared=left)
 
 
-def _alone(posterior: Posterior, reaction: Reaction, rows: pd.DataFrame) -> Gaussian:
-    """A reaction fitted anew to these rows, given the shared terms."""
-    shared = posterior.shared.gaussian
+def _alone(
+    posterior: Posterior, reaction: Reaction, rows: pd.DataFrame, shared: Gaussian
+) -> tuple[Gaussian, Gaussian]:
+    """A reaction fitted anew given the shared terms, and what its rows say of their normals."""
     result = refit.fit(
         posterior.model, {reaction: rows}, {None: shared}, (), posterior.means, _SOON
     )
     # The shared terms have already learned from these rows, and must not do so twice.
-    return Coefficients.of(result.evaluated(reaction)).gaussian.given(shared)
+    own = Coefficients.of(result.evaluated(reaction)).gaussian.given(shared)
+    return own, result.shared_normals()
 
 
 def _with(posterior: Posterior, rows: pd.DataFrame) -> tuple[Posterior, Fit[Observed]]:

@@ -29,5 +29,17 @@ class Gaussian(NamedTuple):
         mean, root = (solve_triangular(own, part, lower=True) for part in (change, leading.root))
         return self.moved(Gaussian(mean, root))
 
+    def without(self, more: "Gaussian", less: "Gaussian", sizes: Array) -> "Gaussian":
+        """Less what some data told it, but no wider than a prior with these `sizes`.
+
+        `more` and `less` are its normal numbers after a fit on top of it, with and without them.
+        """
+        told, kept = (np.linalg.inv(own.root @ own.root.T) for own in (more, less))
+        prior = (self.root.T / sizes**2) @ self.root
+        left, axes = np.linalg.eigh(np.eye(len(sizes)) - told + kept - prior)
+        covariance = np.linalg.inv(prior + (axes * left.clip(0)) @ axes.T)
+        mean = covariance @ (kept @ less.mean - told @ more.mean)
+        return self.moved(Gaussian(mean, np.linalg.cholesky(covariance)))
+
 
 NOTHING = Gaussian(np.zeros(0), np.zeros((0, 0)))

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from fymdn.evaluation.inference.terms import EVALUATED, PRIVATE, Layout, Term
+import numpy as np
+
+from fymdn.checks import Array
+from fymdn.evaluation.inference.terms import AS_GAUSSIAN, EVALUATED, PRIVATE, Layout, Term
 from fymdn.evaluation.nature.systematics import OwnModes, Systematics
 from fymdn.physics.chances import Chances, MeanChance
 from fymdn.physics.neutrons import Sawtooth
@@ -75,6 +78,13 @@ class Model:
     def evaluated(self) -> Layout:
         """A reaction's coefficients. The shared ones come first."""
         return Layout.of(term for level in EVALUATED for term in self.terms if term.level == level)
+
+    @cached_property
+    def prior_sizes(self) -> Array:
+        """Of those, as a Gaussian. An unmeasured nucleus may be an unusual one."""
+        terms = self.evaluated.places
+        usual = [term.size * (AS_GAUSSIAN if term.heavy_tailed else 1) for term in terms]
+        return np.repeat(usual, [term.basis.size for term in terms])
 
     @cached_property
     def measured(self) -> dict[str, Layout]:
