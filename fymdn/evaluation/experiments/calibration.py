@@ -72,7 +72,7 @@ def _coverages(fit: Fit[Observed], scatter: Scatter) -> Iterator[tuple[str, str,
             doubt = np.linalg.norm(line.jacobian[scored, :size] @ root, axis=1)
             truth = doubt * rng.standard_normal((_DRAWS, len(doubt))) - line.residual[scored]
             if setup.quantity != YIELD:  # whose typical noise has the stated errors in it
-                truth += line.stated[scored] * rng.standard_normal(truth.shape)
+                truth += line.stated[scored] * rng.standard_t(item.noise_prior.tails, truth.shape)
             noise = scatter.noise(setup, np.tile(line.expected, (_DRAWS, 1)), rng)
             own_errors = scatter.terms(setup, _DRAWS, rng) @ line.jacobian[:, size:].T
             own_errors += item.laxity * noise * item.scale.slope(line.expected)

@@ -32,7 +32,7 @@ class Scatter:
         parts = [np.zeros((n, 0))]
         for term, places in setup.layout.places.items():
             if term.level in PRIVATE:
-                wild = np.sqrt(TAILS / rng.chisquare(TAILS, (n, 1))) if term.heavy_tailed else 1
+                wild = _wildness(TAILS, (n, 1), rng) if term.heavy_tailed else 1
                 size = self.sizes.get(term.key, term.size)
                 parts.append(size * wild * rng.standard_normal((n, len(places))))
         return self.factors.get(setup.scatters_as, 1.0) * np.hstack(parts)
@@ -61,7 +61,8 @@ class Scatter:
     ) -> Array:
         """An experiment for each row of coefficients. A NaN in `errors` stands for typical noise.
 
-        With `floor`, the stated errors come on top of the noise that sets usually leave unstated.
+        With `floor`, the stated errors come on top of the noise that sets usually leave unstated,
+        and have the heavy tails that the fit allows them.
         `laxity` multiplies typical noise and the method's errors. By default `errors` give it.
         """
         x = np.hstack([evaluated, self.terms(setup, len(evaluated), rng)])
@@ -73,9 +74,16 @@ class Scatter:
         scale = noise.scale_of(setup)
         if METHODS[setup.method].linear:
             values, jacobian = setup.linearise(centre)
-            expected = scale.moved(values, (x - centre) @ jacobian.T)
+            expected = scale.moved(values, x @ jacobian.T - jacobian @ centre)
         else:
             expected = setup.expect(x)[0]
         noisy = scale.moved(expected, laxity * self.noise(setup, expected, rng))
         stated = errors * rng.standard_normal(expected.shape)
+        if floor and np.any(laxity):
+            stated *= _wildness(METHODS[setup.method].point_tails, expected.shape, rng)
         return np.where(np.isnan(errors), noisy, stated + (noisy if floor else expected))
+
+
+def _wildness(tails: int, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """The factor that makes normal numbers Student-t ones."""
+    return np.sqrt(tails / rng.chisquare(tails, shape))
