@@ -8,6 +8,7 @@ from test_fit import CM, MASSES, curve, heavy_mass
 import fymdn
 from fymdn import catalogue
 from fymdn.cf252 import measured_cf252
+from fymdn.evaluation.inference.gaussian import Gaussian
 from fymdn.metrics import shape_summary
 
 CF, PU = "Cf-252(sf)", "Pu-239(n,f)"
@@ -72,6 +73,62 @@ def test_a_revised_set_replaces_the_earlier_one():
     )
 
 
+CHAINS = [91, 95, 97, 99, 103, 105, 109, 131, 133, 135, 137, 140, 141, 143, 144, 147]
+
+
+def chains(name, part=slice(None), seed=0):
+    true = fymdn.predict(CM, 1.0, CHAINS, stage="post-neutron").mean
+    values = true * np.random.default_rng(seed).normal(1, 0.03, len(true))
+    rows = pd.DataFrame({"mass": CHAINS, "yield": values, "uncertainty": 0.03 * true})
+    labels = {"stage": "post-neutron", "instrument": "separator", "experiment": "ours"}
+    return rows.assign(dataset=name, reaction=CM, energy_mev=1.0, **labels)[part]
+
+
+def test_a_set_that_has_grown_loses_no_point():
+    model = fymdn.evaluate(chains("mine"), prior=fymdn.evaluate(chains("mine", slice(11))))
+    assert "longer, by 5" in model.changes.replaced[0].reason
+    np.testing.assert_allclose(
+        model.predict(CM, 1).mean, fymdn.evaluate(chains("mine")).predict(CM, 1).mean
+    )
+
+
+def test_of_two_sets_that_overlap_each_point_counts_once():
+    first = fymdn.evaluate(chains("first", slice(11)))
+    model = fymdn.evaluate(chains("second", slice(6, None)), prior=first)
+    assert sorted(model.added["mass"]) == CHAINS
+    assert "but for 5 of its 10 points" in model.changes.repeated[0].reason
+    assert len(fymdn.evaluate(chains("second", slice(6, None)), prior=model).added) == len(CHAINS)
+    other = fymdn.evaluate(chains("other", slice(6, None), seed=1), prior=first)
+    assert len(other.added) == 21
+
+
+@pytest.mark.parametrize("factor", [1, 0.93])
+def test_the_flanks_of_a_catalogued_set_are_known_again(entries, factor):
+    held = catalogue.screened_whole().table.query("dataset == '13469004'").nsmallest(12, "yield")
+    rows = held[["reaction", "energy_mev", "stage", "instrument", "mass", "yield"]]
+    changes = fymdn.evaluate(rows.assign(dataset="a", **{"yield": factor * rows["yield"]})).changes
+    assert not changes.added
+    assert changes.repeated[0].earlier == "13469004"
+
+
+def test_unlearning_some_rows_gives_the_posterior_of_the_rest():
+    rng, sizes = np.random.default_rng(0), np.array([1.0, 2.0, 0.5])
+    design, target = rng.normal(size=(8, 3)), rng.normal(size=8)
+
+    def fitted(design, target, sizes):
+        covariance = np.linalg.inv(np.diag(sizes**-2.0) + design.T @ design)
+        return Gaussian(covariance @ design.T @ target, np.linalg.cholesky(covariance))
+
+    whole = fitted(design, target, sizes)
+    more, less = (
+        fitted(design[:n] @ whole.root, target[:n] - design[:n] @ whole.mean, np.ones(3))
+        for n in (6, 2)
+    )
+    rest = [0, 1, 6, 7]
+    found, wanted = whole.without(more, less, sizes), fitted(design[rest], target[rest], sizes)
+    np.testing.assert_allclose(np.column_stack(found), np.column_stack(wanted), atol=1e-10)
+
+
 def test_a_users_set_can_be_taken_out_again():
     first, second = curve("first", shift=0.5), curve("second", shift=-0.3)
     model = fymdn.evaluate(second, prior=fymdn.evaluate(first), exclude="first")
@@ -89,6 +146,9 @@ def test_a_catalogued_set_can_be_taken_out(entries, monkeypatch, tmp_path):
     before, after = (m.predict(reaction).as_measured() for m in (fymdn, model))
     assert after.std.sum() > 1.3 * before.std.sum()
     assert "No curve of" in repr(after)
+    # What it told of the terms that all nuclei share goes with it.
+    was, now = (own.posterior.shared.std for own in (fymdn.shipped(), model))
+    assert 1.001 < (now / was).max() < 1.2
     monkeypatch.setenv("FYMDN_EXFOR_DIR", str(tmp_path))
     with pytest.raises(
         catalogue.EntriesUnavailable, match="must be fitted again from the catalogue"

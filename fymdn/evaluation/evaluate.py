@@ -70,9 +70,10 @@ def evaluate(
             findings.append(finding)
             actions[own.index] = finding.action
             if old is not None:
-                rows.loc[own.index, "experiment"] = old["experiment"]
-                leaving[old.name] |= finding.action == REPLACES
-    new, repeated = rows[actions.isin(["", REPLACES])], rows[actions == REPEATED]
+                rows.loc[own.index, "experiment"] = old.held["experiment"]
+                leaving[old.held.name] |= finding.action == REPLACES
+                actions[own.index[old.further | bool(old.differs)]] = ""
+    new, repeated = rows[actions == ""], rows[actions == REPEATED]
 
     if len(new) or leaving.any():
         kept = base.added[~sources.among(base.added, base.sets[leaving])]
@@ -129,19 +130,20 @@ def _keys(table: pd.DataFrame) -> tuple[SetKey, ...]:
 
 def _against_the_prior(
     key: SetKey, rows: pd.DataFrame, base: Evaluation, unwanted: set[str]
-) -> tuple[Finding, pd.Series | None] | None:
+) -> tuple[Finding, sources.Original | None] | None:
     """Why a set is not simply added, with the prior's set that it repeats or revises."""
     if reason := _unusable(key, rows, base):
         return Finding(*key[:3], "range", reason, EXCLUDED, key.quantity), None
     if not (found := sources.original(rows, base.sets, base.added)):
         return None
-    (old, differs), earlier = found, found[0]["dataset"]
-    if differs:
-        reason, action = f"a revision of the prior's {earlier}: {differs}", REPLACES
+    earlier, count = found.held["dataset"], found.further.sum()
+    if found.differs:
+        reason, action = f"a revision of the prior's {earlier}: {found.differs}", REPLACES
     else:
         reason = f"the prior holds it, as {earlier}"
+        reason += f", but for {count} of its {len(rows)} points, which are added" * bool(count)
         action = EXCLUDED if earlier in unwanted else REPEATED
-    return Finding(*key[:3], "prior", reason, action, key.quantity, earlier), old
+    return Finding(*key[:3], "prior", reason, action, key.quantity, earlier), found
 
 
 def _beside(

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fymdn import catalogue
+from fymdn.evaluation.marks import are_copied, further, marks
 from fymdn.quantities import DETECTOR, MOMENTS, NUBAR, QUANTITIES, YIELD
 from fymdn.reactions import Reaction
 from fymdn.screening.comparisons import is_copy
@@ -25,15 +27,18 @@ _ROUNDED = 1e-3  # a retyped value may be off by this share
 
 
 def listed(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each set, with its `points` and a `sketch` of a few of them."""
+    """A row for each set, with its `points`, a `sketch` of a few of them and `marks` of all."""
     rows = []
     if len(table):
+        every = marks(table)
         table = table.reindex(columns=[*LABELS, *SKETCH]).reset_index(drop=True)
         labels, values = table[LABELS].to_numpy(), table[SKETCH].to_numpy(float)
-        for places in table.groupby(SET, sort=False).indices.values():
-            first = dict(zip(LABELS, labels[places[0]], strict=True))
-            rows.append(first | {"points": len(places), "sketch": _sketch(first, values[places])})
-    return pd.DataFrame(rows, columns=[*LABELS, "points", "sketch"])
+        for own in table.groupby(SET, sort=False).indices.values():
+            first = dict(zip(LABELS, labels[own[0]], strict=True))
+            rows.append(
+                [*first.values(), len(own), _sketch(first, values[own]), every[own].tolist()]
+            )
+    return pd.DataFrame(rows, columns=[*LABELS, "points", "sketch", "marks"])
 
 
 def _sketch(labels: dict[str, object], points: np.ndarray) -> list[list[float]]:
@@ -108,28 +113,51 @@ def named(option: str, names: Iterable[str], *tables: pd.DataFrame) -> set[str]:
     return found
 
 
-def original(
-    rows: pd.DataFrame, sets: pd.DataFrame, added: pd.DataFrame
-) -> tuple[pd.Series, str] | None:
-    """The row of `sets` that this set repeats, if any, and how the two differ.
+class Original(NamedTuple):
+    """A row of the prior's sets, and how a set that repeats it `differs`, if it is a revision.
 
-    `added` has the rows of some of those sets in full.
+    `further` says which of that set's rows the prior lacks.
     """
-    new = Curve(rows.drop(columns="screened", errors="ignore"), set())
+
+    held: pd.Series
+    differs: str
+    further: np.ndarray
+
+
+def original(
+    rows: pd.DataFrame, sets: pd.DataFrame, added: pd.DataFrame, *, rest: bool = False
+) -> Original | None:
+    """What this set repeats, if anything. `added` has the rows of some of the `sets` in full.
+
+    The `rest` of a copy may be known by a single point.
+    """
+    new, ours = Curve(rows.drop(columns="screened", errors="ignore"), set()), marks(rows)
     alike = sets[sets["reaction"] == str(new.reaction)]
     alike = alike[(alike["quantity"] == new.quantity) & (alike["stage"] == new.stage)]
     energies = alike["energy_mev"].astype(float)
     # An EXFOR subentry is itself whatever was cut from it. A user's name proves nothing.
-    same = (alike["dataset"] == new.dataset) & np.isclose(energies, new.energy, 1e-3, 0)
-    if same.any() and new.codes("reference") - {"nan"} and re.match(r"\w\d{7}", new.dataset):
-        return alike[same].iloc[0], _budget(added[among(added, alike[same])], rows)
-    for i in np.flatnonzero(np.isclose(energies, new.energy, 0.1, 0.01)):
-        sketch = sketched(old := alike[i : i + 1])
-        top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
-        if is_copy(Curve(top.assign(screened=True), set()), new):
-            whole = added[among(added, old)]
+    compiled = bool(new.codes("reference") - {"nan"} and re.match(r"\w\d{7}", new.dataset))
+    same = (alike["dataset"] == new.dataset) & np.isclose(energies, new.energy, 1e-3, 0) & compiled
+    for i in np.flatnonzero(same if same.any() else np.isclose(energies, new.energy, 0.1, 0.01)):
+        whole, held = added[among(added, old := alike[i : i + 1])], alike.iloc[i]
+        theirs, differs = marks(whole) if len(whole) else np.array(held["marks"], int), ""
+        if not same.any():
+            sketch = sketched(old)
+            top = sketch.nlargest(2 * _TOP_OF_A_CURVE, "yield", keep="all").sort_values("mass")
+            one_source = rest or (compiled and new.dataset[:5] == held["dataset"][:5])
+            one_source &= new.energy == held["energy_mev"]
+            marked = are_copied(ours, theirs, new.quantity, one_source)
+            if not (marked or is_copy(Curve(top.assign(screened=True), set()), new)):
+                continue
             differs = difference(Curve(whole if len(whole) else sketch, set()), new)
-            return old.iloc[0], differs or _corrections(whole, rows) or _budget(whole, rows)
+            differs = differs or _corrections(whole, rows)
+        # What the catalogue cut from a subentry stays out.
+        more = further(ours, theirs) & bool(len(whole) or (len(theirs) and not same.any()))
+        if len(whole) and more.any() and not further(theirs, ours).any():
+            differs = differs or f"it is longer, by {more.sum()} of its {len(rows)} points"
+        if more.any() and (other := original(rows[more], alike.drop(old.index), added, rest=True)):
+            more[more] = other.further
+        return Original(held, differs or _budget(whole, rows), more)
     return None
 
 

@@ -32,12 +32,12 @@ SHIFT_U = 3.0
 # Copies differ by rounding. Repeated runs of one experiment differ by 1% or more.
 COPY_TOLERANCE = 0.005
 # Two mass spectrometers may agree that well, so a copy in another experiment must be closer.
-_RESOLVED_COPY_TOLERANCE = 0.001
+RESOLVED_COPY_TOLERANCE = 0.001
 # Kinetic energies of two experiments may agree to three digits, and copies do to five.
 _SAME_DIGITS = 2e-5
-_COPIED_SHARE = 0.85  # of the rows, which makes a copy
+COPIED_SHARE = 0.85  # of the rows, which makes a copy
 # Fewer rows than this may be equal by chance.
-_TELLING_ROWS = 4
+TELLING_ROWS = 4
 # What a report's data are kept as, what else it may give them as, and the words for the first.
 _PER_FISSION = (YIELD, CUMULATIVE_YIELD, INDEPENDENT_YIELD)
 _TWO_FORMS = (
@@ -166,7 +166,7 @@ def _suspects(curves: list[Curve]) -> Iterator[tuple[Curve, Curve]]:
     folded = Pool([curve.folded for curve in curves]) if pre_neutron else pool
     sizes, changed = [len(curve.masses) for curve in curves], np.zeros(len(curves), bool)
     for i, first in enumerate(curves[:-1]):
-        flags = pool.share_values(first.yields, _SAME_DIGITS, _COPIED_SHARE)
+        flags = pool.share_values(first.yields, _SAME_DIGITS, COPIED_SHARE)
         views = [(pool, first.masses, first.yields)] * (kind.quantity not in ENERGIES_AND_CHARGES)
         if pre_neutron:
             mirrored = first.reaction.compound_mass - first.masses[::-1], first.yields[::-1]
@@ -174,7 +174,7 @@ def _suspects(curves: list[Curve]) -> Iterator[tuple[Curve, Curve]]:
         for others, masses, values in views:
             telling = _telling(values)
             flags |= others.share_shape(
-                masses[telling], values[telling], COPY_TOLERANCE, _COPIED_SHARE
+                masses[telling], values[telling], COPY_TOLERANCE, COPIED_SHARE
             )
         for j in range(i + 1, len(curves)):
             if flags[j] or changed[j] or changed[i]:
@@ -197,20 +197,20 @@ def is_copy(first: Curve, second: Curve) -> bool:
     if not first.same_energy(second, 0.1):
         return False
     pre_neutron = first.quantity == YIELD and not first.products
-    few = min(len(first.masses), len(second.masses)) < _TELLING_ROWS
+    few = min(len(first.masses), len(second.masses)) < TELLING_ROWS
     if first.quantity in ENERGIES_AND_CHARGES:
         # Their rows may be mirrored, or have no mass, so the values alone must tell.
         short, long = sorted((first.yields, second.yields), key=len)
         same_run = (first.experiment, first.energy) == (second.experiment, second.energy)
         found = np.isclose(short[:, None], long, _SAME_DIGITS, 0).any(1)
-        return (same_run or not few) and bool(found.mean() >= _COPIED_SHARE)
+        return (same_run or not few) and bool(found.mean() >= COPIED_SHARE)
     if first.quantity in (*MOMENTS, NUBAR) or (few and not pre_neutron):
         same_source = first.experiment == second.experiment or first.settled != second.settled
         return same_source and first.energy == second.energy and _contained(first, second)
     one, other = (first.masses, first.yields), (second.masses, second.yields)
     if not pre_neutron:
         strict = first.resolved and first.experiment != second.experiment
-        tolerance = _RESOLVED_COPY_TOLERANCE if strict else COPY_TOLERANCE
+        tolerance = RESOLVED_COPY_TOLERANCE if strict else COPY_TOLERANCE
         return _contained(first, second) or _agree(one, other, tolerance)
     mirrored = first.reaction.compound_mass - second.masses, second.yields
     pairs = (one, other), (one, mirrored), (first.folded, second.folded)
@@ -225,7 +225,7 @@ def _contained(first: Curve, second: Curve) -> bool:
     if first.quantity in MOMENTS:
         same &= np.nan_to_num(short.errors)[:, None] == np.nan_to_num(long.errors)
         same &= len(short.masses) == len(long.masses)
-    elif len(short.masses) < _TELLING_ROWS:
+    elif len(short.masses) < TELLING_ROWS:
         # Errors that differ tell two measurements apart. One that a copy has dropped does not.
         same &= ~(np.abs(short.errors[:, None] - long.errors) > 0.01 * long.errors)
         if long.settled and not short.settled and short.experiment != long.experiment:
@@ -247,4 +247,4 @@ def _agree(one: tuple[Array, Array], other: tuple[Array, Array], tolerance: floa
             np.allclose(ratios, 1, 1e-4)
         )
     close = np.abs(ratios / np.sort(ratios)[len(i) // 2] - 1) < tolerance
-    return len(set(i[close].tolist())) >= _COPIED_SHARE * len(set(i.tolist()))
+    return len(set(i[close].tolist())) >= COPIED_SHARE * len(set(i.tolist()))

@@ -22,7 +22,7 @@ _MEANING = {
 }
 _UNCHANGED = (
     *("curve_resolution_fwhm_u", "tail_ceiling_yield", "systematics", "chances", "sawtooth"),
-    *("noise_levels", "calibration_factors", "sets", "findings", "added"),
+    *("noise_levels", "calibration_factors", "findings", "added"),
 )
 _LEVELS = {"nucleus": "system", "energy": "system", "curve": "set"}
 _METHODS = {"kinetic energy": "energy detectors", "charge": "charge measurements"}
@@ -86,6 +86,7 @@ def _evaluation(old: State) -> State:
     return {name: old[name] for name in _UNCHANGED} | {
         "meaning": {name: old["meaning"][name] for name in ("network", "modes", "noises")}
         | _MEANING,
+        "sets": old["sets"] | {"marks": [[]] * len(old["sets"]["dataset"])},
         "terms": [term for part in parts for term in part.terms],
         "scission": laws[0] | {"balance_is_drawn": False} if laws else None,
         "typical_detector": old["typical_detector"] | {"least_fwhm_u": 0.0},

@@ -30,7 +30,7 @@ _BELOW_THRESHOLD_MEV = 0.6  # under it, fission is rare
 
 def behind(sets: pd.DataFrame, reaction: Reaction, masses: bool) -> pd.DataFrame:
     """A reaction's sets of masses and neutrons, or else of kinetic energies and charges."""
-    own = sources.on(sets, reaction).drop(columns="sketch")
+    own = sources.on(sets, reaction).drop(columns=["sketch", "marks"])
     return own[own["quantity"].isin(ENERGIES_AND_CHARGES) != masses].reset_index(drop=True)
 
 
