@@ -131,6 +131,15 @@ def subject(rows: pd.DataFrame, side: str) -> pd.DataFrame:
     return pd.DataFrame(own | unknown | {"stage": POST_NEUTRON, "instrument": RADIOCHEMISTRY})
 
 
+def rescaled(
+    rows: pd.DataFrame, expected: pd.Series, chosen: pd.Series, by: Sequence[str] = ("dataset",)
+) -> pd.DataFrame:
+    """With the chosen sets, which have no scale of their own, at their expected totals."""
+    sums = rows.assign(expected=expected).groupby([*by])[["expected", "yield"]].transform("sum")
+    factor = (sums["expected"] / sums["yield"]).where(chosen, 1.0)
+    return rows.assign(**{column: rows[column] * factor for column in ("yield", "uncertainty")})
+
+
 def with_covariance(rows: pd.DataFrame, covariance: Array) -> pd.DataFrame:
     """`rows` with their covariance. Each keeps its line of the correlation matrix and its place.
 

@@ -10,7 +10,7 @@ import pandas as pd
 from fymdn import decay, nuclides, quantities
 from fymdn.evaluation.results.figures import grid
 from fymdn.reactions import Reaction, describe
-from fymdn.table import subject
+from fymdn.table import rescaled, subject
 
 from .run import KIND, Case, parts_of, spread_over
 
@@ -80,9 +80,7 @@ class Comparison:
         rows["yield"] = rows[self.quantity.column]
         # The fit has put the relative rows that have a pull on its own scale.
         unscaled = (rows["scale"] == "relative") & pd.isna(rows.get("pull"))
-        sums = rows.groupby("dataset")[["after", "yield"]].transform("sum")
-        factor = (sums["after"] / sums["yield"]).where(unscaled, 1.0)
-        return rows.assign(**{c: rows[c] * factor for c in ("yield", "uncertainty")})
+        return rescaled(rows, rows["after"], unscaled)
 
     @property
     def times(self) -> list[str]:

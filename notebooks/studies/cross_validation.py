@@ -18,6 +18,7 @@ from fymdn.evaluation.update import update
 from fymdn.quantities import DETECTOR, ENERGIES_AND_CHARGES, MOMENTS, OF_ENERGIES, SEPARATOR, YIELD
 from fymdn.reactions import Reaction
 from fymdn.screening import Screened
+from fymdn.table import rescaled
 
 from . import baselines, folds, runner, scores
 from .baselines import DRAWS, Asked, Forecast, Method
@@ -73,9 +74,7 @@ def _with_scored(rows: pd.DataFrame) -> pd.DataFrame:
     for (name, energy), own in rows[by_mass].groupby(["reaction", "energy_mev"]):
         y = model.predict(name, energy)
         scored[own.index] = np.interp(own["mass"], y.masses, y.mean) > _PEAK_YIELD
-    sums = rows.assign(expected=expected).groupby(SET)[["expected", "yield"]].transform("sum")
-    factor = (sums["expected"] / sums["yield"]).where(rows["scale"] == "relative", 1)
-    return rows.assign(**{c: rows[c] * factor for c in ("yield", "uncertainty")})[scored]
+    return rescaled(rows, expected, rows["scale"] == "relative", SET)[scored]
 
 
 def refitted(training: pd.DataFrame, fold: Fold) -> Evaluation:

@@ -21,6 +21,7 @@ from fymdn.quantities import (
     YIELD,
 )
 from fymdn.reactions import Reaction, describe
+from fymdn.table import rescaled
 from fymdn.yields import Yields
 
 # Gives a table of measurements the columns `expected` and `expected_error`.
@@ -80,6 +81,7 @@ def compare(
     The evaluation is as a typical experiment of that kind would see it, with its 95% interval.
     Each value of the column `by` has a marker.
     """
+    rows = rows.reset_index(drop=True)
     first, energy = rows.iloc[0], rows["energy_mev"].median()
     quantity, reaction = QUANTITIES[first["quantity"]], Reaction.parse(first["reaction"])
     along = (*quantity.axes, "energy_mev")[0]
@@ -89,9 +91,7 @@ def compare(
     curve = expect(rows if single else grid(at_one_energy, along))
     points = rows.assign(**{"yield": rows[quantity.column]})
     if (relative := rows["scale"] == "relative").any():
-        both = expect(rows[relative]).groupby("dataset")[["expected", "yield"]].transform("sum")
-        for column in ("yield", "uncertainty"):
-            points.loc[relative, column] *= (both["expected"] / both["yield"]).to_numpy()
+        points = rescaled(points, expect(rows[relative])["expected"], relative)
     label = axis_label(first["quantity"])
     if first["quantity"] == MEAN_CHARGE:
         # Its rise with the mass would hide all else.
