@@ -111,7 +111,7 @@ QUANTITIES = {
     ISOMERIC_RATIO: Quantity("isomeric ratio", "", _NUCLIDE, OF_CHARGES, "charges:ratio", stage=POST_NEUTRON),
     YIELD_RATIO: Quantity("yield ratio", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
     R_VALUE: Quantity("R-value", "", _MASS, OF_MASSES, "", stage=POST_NEUTRON),
-    NUBAR_RATIO: Quantity("ratio of mean neutron numbers", "", (), OF_MASSES, ""),
+    NUBAR_RATIO: Quantity("ratio of mean neutron numbers", "", (), OF_NEUTRONS, ""),
 }
 # fmt: on
 

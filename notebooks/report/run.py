@@ -39,9 +39,9 @@ _SLOW_MEV = 1e-6  # slower neutrons count as thermal
 
 
 def parts_of(names: Iterable[str]) -> list[str]:
-    """The parts of the model that these quantities are about. A ratio of ν̄ is about ν̄."""
-    names = [quantities.NUBAR if name == quantities.NUBAR_RATIO else name for name in names]
-    return [part for part in PARTS if part in {quantities.QUANTITIES[name].part for name in names}]
+    """The parts of the model that these quantities are about."""
+    touched = {quantities.QUANTITIES[name].part for name in names}
+    return [part for part in PARTS if part in touched]
 
 
 def spread_over(items: Sequence[Any], most: int) -> list[Any]:
