@@ -239,23 +239,16 @@ def test_later_cumulative_yields_are_foreseen_as_well_as_by_endf():
     assert 0.90 < scores.average(ours, "inside_95")[0] < 0.98
 
 
-SHORT = pytest.mark.xfail(strict=True, reason="They hold 88% to 89.95%: see docs/fragments.md")
+SHORT = pytest.mark.xfail(strict=True, reason="They hold 88% and 89%: see docs/products.md")
 
 
 @pytest.mark.parametrize(
     "quantity",
     [
-        *("tke", "tke_width", "mean_tke", "independent_yield", "fractional_yield"),
-        "cumulative_yield",
-        *(
-            pytest.param(name, marks=SHORT)
-            for name in (
-                "element_yield",
-                "mean_charge",
-                "fractional_cumulative_yield",
-                "isomeric_ratio",
-            )
-        ),
+        *("tke", "tke_width", "mean_tke", "element_yield", "mean_charge"),
+        *("independent_yield", "fractional_yield", "cumulative_yield"),
+        pytest.param("fractional_cumulative_yield", marks=SHORT),
+        pytest.param("isomeric_ratio", marks=SHORT),
     ],
 )
 def test_the_committed_intervals_hold_when_each_experiment_weighs_the_same(quantity):

@@ -3,19 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from fymdn.checks import Array
 from fymdn.evaluation.experiments.setup import Setup
 from fymdn.evaluation.experiments.terms import CHARGES, METHODS, PRODUCTS
 from fymdn.evaluation.nature.bases import PEAK
-from fymdn.quantities import INDEPENDENT_YIELD, PER_FISSION, YIELD
+from fymdn.quantities import FRACTIONAL_YIELD, INDEPENDENT_YIELD, PER_FISSION, YIELD
 
 LEAST_PRODUCT = 1e-11
 # The largest yield of an element, and the largest share that one has of its isobar.
 _PEAK_ELEMENT, _PEAK_FRACTION = 0.18, 0.6
 # Yields by charge are compared in their logarithm down to this share of their distribution's top.
-# Below it a Gaussian in Z says little, and zeros occur.
-_CHARGE_KNEE = 0.05
+# Below it a nuclide's larger neighbours leak into it, and zeros occur. A set that has no neighbour
+# of a nuclide has separated it, and can see far less.
+_CHARGE_KNEE, _SEPARATED_KNEE = 0.05, 1e-4
 # The stated error of a usual product yield on the peak, its growth as yields fall, and the ratios
 # to it beyond which a statement says no more of an experiment.
 _USUAL_ERROR, _GROWTH, _RATIOS = 0.05, 0.2, (0.15, 3.0)
@@ -44,7 +46,7 @@ class Scale(NamedTuple):
 def scale_of(setup: Setup) -> Scale:
     """As far as the method says. A set's own numbers may call for a higher knee."""
     if setup.charges is not None:
-        return Scale(_CHARGE_KNEE * _top(setup))
+        return Scale(_knee(setup))
     return Scale(LEAST_PRODUCT if (setup.method, setup.quantity) == (PRODUCTS, YIELD) else None)
 
 
@@ -65,7 +67,7 @@ def unstated(setup: Setup, expected: Array) -> Array:
     events = population(setup, expected)
     shapes = np.array([events**noise.exponent for noise in METHODS[setup.method].noises])
     if setup.method == CHARGES and setup.charges is not None:  # their levels are in log Y
-        shapes *= (events * _top(setup)) ** 2
+        shapes *= np.hypot(expected, _knee(setup)) ** 2
     return shapes * (setup.kind.errors is None)
 
 
@@ -84,6 +86,14 @@ def laxities(setup: Setup, expected: Array, errors: Array, normal: Array) -> Arr
     if np.isfinite(errors).any() or (setup.method, setup.quantity) not in _AS_STATED:
         return np.full_like(normal, laxity(setup, expected, errors))
     return np.exp(_SPREAD * normal).clip(*_RATIOS) ** setup.fission.model.laxity_exponent
+
+
+def _knee(setup: Setup) -> Array:
+    separated = np.zeros(len(setup.masses), bool)
+    if setup.quantity in (INDEPENDENT_YIELD, FRACTIONAL_YIELD):
+        nuclides = np.column_stack([setup.masses, np.asarray(setup.charges)])
+        separated = ~(cdist(nuclides, nuclides, "cityblock") == 1).any(1)
+    return np.where(separated, _SEPARATED_KNEE, _CHARGE_KNEE) * _top(setup)
 
 
 def _top(setup: Setup) -> Array:

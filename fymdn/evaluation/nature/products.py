@@ -15,6 +15,7 @@ from fymdn.evaluation.nature.case import Case
 from fymdn.evaluation.nature.charges import Charges, ToJoint
 from fymdn.evaluation.nature.masses import MassYields
 from fymdn.evaluation.nature.neutrons import Neutrons, of_products
+from fymdn.evaluation.nature.shielded import Shielded
 from fymdn.physics.charge import product_spin
 from fymdn.physics.neutrons import COUNTS
 from fymdn.quantities import OF_CHARGES
@@ -57,8 +58,10 @@ class Products:
         parts, to_parts = self.masses.by_chance(x)
         weights, to_weights = self.multiplicities(x)
         found, to_nuclei = self.of_parts(x, parts, weights, own or {})
+        found, to_chart = self.shielded(x, found)
 
         def pull_back(response: Array, jacobian: Array) -> None:
+            response = to_chart(response, jacobian)
             # An output depends on few masses, so only those pairs are worked on.
             by_mass = np.abs(response).reshape(len(response), -1, decay.WIDTH) @ np.ones(
                 decay.WIDTH
@@ -97,6 +100,11 @@ class Products:
                 found[some] += (summing @ joint.reshape(*joint.shape[:-3], -1).T).T
             to_nuclei.append(to_joint)
         return found, to_nuclei
+
+    @cached_property
+    def shielded(self) -> Shielded:
+        """The last step, on the chart of all chances."""
+        return Shielded.of(self.case) if self.neutrons else Shielded([])
 
     @cached_property
     def _places(self) -> list[np.ndarray]:

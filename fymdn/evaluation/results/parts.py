@@ -82,7 +82,7 @@ class Part:
             alone = parts.mean(1) * (np.arange(len(parts)) == k)[:, None]
             weights = (yields * emitted).mean(1) / (alone[k] + _TINY)
             found.append(model.of_parts(self.central, alone, weights, {})[0])
-        return np.sum(found, axis=0)
+        return model.shielded(self.central, np.sum(found, axis=0))[0]
 
     def nuclide_draws(self, after_neutrons: bool) -> Array:
         model = self.fission.products if after_neutrons else self.fission.fragments
