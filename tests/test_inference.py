@@ -36,6 +36,7 @@ class Line:
     values: np.ndarray
     layout = LAYOUT
     free = np.zeros(0, int)
+    straight = True
     # So many degrees of freedom make its points Gaussian.
     noise_prior = NoisePrior(np.ones(1), np.ones(1), np.ones(1), 10**12)
 
